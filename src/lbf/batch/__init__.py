@@ -1,0 +1,1 @@
+"""Many photos, on all cores or on a cluster."""

@@ -1,0 +1,1 @@
+"""The `lbf` command: one module for each subcommand."""

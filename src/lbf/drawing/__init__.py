@@ -1,0 +1,1 @@
+"""Landmarks drawn on pictures."""

@@ -1,0 +1,1 @@
+"""Errors of a model on labelled data, and checks of the data itself."""

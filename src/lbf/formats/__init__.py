@@ -1,0 +1,1 @@
+"""Images, video and annotation files. Nothing here knows of trees."""

@@ -1,0 +1,1 @@
+"""Boxes, similarity transforms, landmark layouts and head pose, in plain NumPy."""

@@ -1,0 +1,31 @@
+"""Boxes, as (left, top, right, bottom) in pixels."""
+
+import numpy as np
+
+Box = tuple[float, float, float, float]
+
+
+def bounds(points: np.ndarray) -> np.ndarray:
+    """The tight boxes (..., 4) of shapes (..., L, 2). Missing points are left out."""
+    return np.concatenate([np.nanmin(points, axis=-2), np.nanmax(points, axis=-2)], axis=-1)
+
+
+def area(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def centre(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The areas (N, M) that boxes (N, 4) share with boxes (M, 4)."""
+    low = np.maximum(first[:, None, :2], second[None, :, :2])
+    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
+    return np.maximum(high - low, 0).prod(axis=-1)
+
+
+def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Intersection over union (N, M) of boxes (N, 4) and (M, 4)."""
+    shared = intersection(first, second)
+    return shared / np.maximum(area(first)[:, None] + area(second) - shared, 1e-12)

@@ -1,0 +1,1 @@
+"""Compiled code. It trusts its arguments: the layers above check them."""

@@ -1,0 +1,1 @@
+"""The trained model: flat arrays, the calls that run them, and their file."""

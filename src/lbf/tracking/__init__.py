@@ -1,0 +1,1 @@
+"""Shapes that last from frame to frame."""
