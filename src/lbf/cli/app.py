@@ -1,0 +1,67 @@
+"""The `lbf` command: its subcommands, and how failures reach the user."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from lbf.cli import console
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"lbf {version('lbf-landmarks')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Landmarks for faces and other objects, by regressing Local Binary Features."""
+
+
+def _explain(failure: Exception) -> str:
+    if isinstance(failure, OSError) and failure.filename and failure.strerror:
+        return f"{failure.filename}: {failure.strerror}"
+    if isinstance(failure, OSError | ValueError):
+        return str(failure)
+    if isinstance(failure, MemoryError):
+        return "out of memory"
+    return f"unexpected {type(failure).__name__}: {failure} (LBF_DEBUG=1 shows where)"
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: with 0, 1 on a failure, 2 on wrong usage, or 130 on Ctrl-C."""
+    console.show_log()
+    try:
+        try:
+            app(arguments, prog_name="lbf")
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except Exception as failure:
+        if os.environ.get("LBF_DEBUG"):
+            raise
+        console.error(_explain(failure))
+        sys.exit(1)

@@ -1,0 +1,71 @@
+"""Messages and progress, on standard error. Text is shown as it is, never read as markup."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
+
+
+def say(message: str) -> None:
+    """Print a line. Control characters, as a file's name can hold, are spelled out."""
+    print(message.translate(_CONTROLS), file=sys.stderr, flush=True)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+def error(message: str) -> None:
+    say(f"error: {message}")
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 photo" or "1,200 photos"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class _Relay(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        (warn if record.levelno >= logging.WARNING else say)(record.getMessage())
+
+
+_RELAY = _Relay()
+
+
+def show_log() -> None:
+    """Show what the library logs, from INFO up."""
+    logger = logging.getLogger("lbf")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_RELAY)
+
+
+@contextmanager
+def progress(
+    description: str, total: float | None, *, show: bool = True
+) -> Iterator[Callable[..., None]]:
+    """A bar with the time left, if standard error is a terminal. `total` is None if unknown.
+
+    Yields `update(advance=1, **fields)`, whose fields are `completed`, `total` and `description`.
+    """
+    if not (show and sys.stderr.isatty()):
+        yield lambda advance=1, **fields: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    with bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(text_format_no_percentage="{task.completed:,.0f}"),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("elapsed,"),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("left"),
+        console=Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        task = bar.add_task(description, total=total)
+        yield lambda advance=1, **fields: bar.update(task, advance=advance, **fields)

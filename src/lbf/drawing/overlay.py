@@ -1,0 +1,102 @@
+"""Anti-aliased outlines and dots over a picture."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from lbf.errors import InputError
+from lbf.geometry.boxes import bounds
+from lbf.geometry.layout import Layout
+from lbf.model.shape import Shape
+
+Colour = str | tuple[int, int, int]
+
+PALETTE = ("#00e676", "#ffd600", "#40c4ff", "#ff6e9c", "#ff9100", "#b388ff")
+_LINES_ACROSS = 110  # an object's size, in line widths
+
+_font = lru_cache(maxsize=64)(ImageFont.load_default)
+
+
+def draw(
+    image: np.ndarray | Image.Image,
+    shapes: Iterable[Shape | np.ndarray],
+    layout: Layout | None = None,
+    colour: Colour | None = None,
+) -> Image.Image:
+    """An RGB copy of `image` with `shapes` on it, each a Shape or (L, 2) points.
+
+    The layout's outlines become lines, and other points dots. Missing points are left out.
+    A tracked shape gets its id and, unless `colour` is given, a colour that goes with the id.
+    """
+    picture = _picture(image)
+    for shape in shapes:
+        number = shape.id if isinstance(shape, Shape) else None
+        points = np.asarray(shape.points if isinstance(shape, Shape) else shape, np.float64)
+        if points.shape[1:] != (2,) or (layout and len(points) not in (0, len(layout))):
+            raise InputError(f"shape is {points.shape}, not ({len(layout) if layout else 'L'}, 2)")
+        present = np.isfinite(points.sum(axis=1))
+        if not present.any():
+            continue
+        box = bounds(points[present])
+        if (box[2:] < -1).any() or (box[:2] > picture.size).any():
+            continue
+        size = min((box[2:] - box[:2]).max(), max(picture.size))
+        width = max(size / _LINES_ACROSS, 1.0)
+        ink = colour or PALETTE[(number or 0) % len(PALETTE)]
+        pairs = strokes(present, layout)
+        radii = np.where(pairs[:, 0] == pairs[:, 1], width + 0.6, width / 2)
+        _paint(picture, points[pairs], radii, ink)
+        if number is not None:
+            _label(picture, str(number), box, max(round(size / 8), 12), ink)
+    return picture
+
+
+def strokes(present: np.ndarray, layout: Layout | None) -> np.ndarray:
+    """The pairs (S, 2) of landmarks to join, of those `present` (L,). A dot joins one to itself."""
+    outlines = layout.outlines if layout else ()
+    lines = [(a, b) for line in outlines for a, b in pairwise(line) if present[a] and present[b]]
+    alone = sorted(set(np.flatnonzero(present).tolist()).difference(*lines))
+    return np.array(lines + [(point, point) for point in alone])
+
+
+def _picture(image: np.ndarray | Image.Image) -> Image.Image:
+    pixels = np.asarray(image.convert("RGB") if isinstance(image, Image.Image) else image)
+    if pixels.ndim == 3:
+        pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
+    if pixels.dtype != np.uint8:
+        white = 65535 if pixels.dtype == np.uint16 else 1 if np.nanmax(pixels) <= 1 else 255
+        pixels = np.nan_to_num(pixels * np.float32(255 / white)).clip(0, 255).round()
+    picture = Image.fromarray(pixels.astype(np.uint8, copy=False))
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
+
+
+def _paint(picture: Image.Image, ends: np.ndarray, radii: np.ndarray, ink: Colour) -> None:
+    """Ink every pixel by how far it lies within `radii` (S,) of the segments `ends` (S, 2, 2)."""
+    reach = radii[:, None] + 0.5
+    lows = np.ceil(ends.min(axis=1) - reach).clip(0, picture.size).astype(int)
+    highs = np.ceil(ends.max(axis=1) + reach).clip(0, picture.size).astype(int)
+    corner = lows.min(axis=0)
+    mask = np.zeros((highs.max(axis=0) - corner)[::-1], np.uint8)
+    windows = (np.hstack([lows, highs]) - np.tile(corner, 2)).tolist()
+    for ((x0, y0), (x1, y1)), (left, top, right, bottom), (edge,) in zip(
+        (ends - corner).tolist(), windows, reach.tolist(), strict=True
+    ):
+        x, y = np.arange(left, right) - x0, np.arange(top, bottom)[:, None] - y0
+        dx, dy = x1 - x0, y1 - y0
+        along = ((x * dx + y * dy) / (dx * dx + dy * dy or 1)).clip(0, 1)
+        cover = (edge - np.hypot(x - along * dx, y - along * dy)).clip(0, 1)
+        window = mask[top:bottom, left:right]
+        np.maximum(window, (cover * 255).astype(np.uint8), out=window)
+    if mask.size:
+        picture.paste(ink, tuple(corner.tolist()), Image.fromarray(mask))
+
+
+def _label(picture: Image.Image, text: str, box: np.ndarray, size: int, ink: Colour) -> None:
+    """Write above the box's left corner, or as near to it as the picture allows."""
+    place = max(box[0], 2), max(box[1] - size / 3, size)
+    ImageDraw.Draw(picture).text(
+        place, text, ink, _font(size), "ls", stroke_width=max(size // 12, 1), stroke_fill="black"
+    )
