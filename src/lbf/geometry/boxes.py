@@ -1,8 +1,13 @@
 """Boxes, as (left, top, right, bottom) in pixels."""
 
+from typing import Any
+
 import numpy as np
 
+from lbf.errors import InputError
+
 Box = tuple[float, float, float, float]
+FARTHEST = 1e9  # pixels from the origin
 
 
 def bounds(points: np.ndarray) -> np.ndarray:
@@ -29,3 +34,20 @@ def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Intersection over union (N, M) of boxes (N, 4) and (M, 4)."""
     shared = intersection(first, second)
     return shared / np.maximum(area(first)[:, None] + area(second) - shared, 1e-12)
+
+
+def as_box(value: Any) -> Box:
+    """Check four numbers, or a dlib rectangle or detection, and return them as floats."""
+    value = getattr(value, "rect", value)
+    if callable(getattr(value, "left", None)):
+        value = (value.left(), value.top(), value.right(), value.bottom())
+    try:
+        left, top, right, bottom = map(float, value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"a box is four numbers (left, top, right, bottom), not {value!r}") from None
+    box = left, top, right, bottom
+    if not all(abs(side) < FARTHEST for side in box):
+        raise InputError(f"the box {box} must be finite, with no side beyond {FARTHEST:g} pixels")
+    if right <= left or bottom <= top:
+        raise InputError(f"the box {box} is empty or inverted: it is (left, top, right, bottom)")
+    return box

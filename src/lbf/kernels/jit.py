@@ -1,0 +1,53 @@
+"""How kernels are compiled: on first use, without the GIL, and kept on disk."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import event
+
+# Fused multiply-add is left off: it would make results depend on the CPU.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile a function that Python calls."""
+    try:
+        return numba.njit(function, cache=True, **_OPTIONS | options)
+    except RuntimeError:  # Numba found no folder that it may write to
+        return numba.njit(function, **_OPTIONS | options)
+
+
+def tiny_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel so short that handing over the GIL would cost more than its work."""
+    return kernel(function, nogil=False)
+
+
+def part(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call. It can neither allocate nor count references."""
+    return numba.njit(function, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A part that belongs in its caller's inner loop."""
+    return numba.njit(function, no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)
+
+
+class _Notice(event.Listener):
+    """Says once why the first call is slow."""
+
+    def __init__(self) -> None:
+        self._once = threading.Lock()
+
+    def on_start(self, started: event.Event) -> None:
+        function = started.data["dispatcher"].py_func
+        if function.__module__.startswith("lbf.") and self._once.acquire(blocking=False):
+            logging.getLogger("lbf").info("Compiling for this CPU. Later runs reuse the result.")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

@@ -1,0 +1,320 @@
+"""Short vectors and raw pointers for Numba kernels.
+
+Everything here is plain LLVM vector code, which LLVM maps to the instructions that the CPU has.
+Vectors take Python's arithmetic, bit and comparison operators, lane by lane. A scalar on the right
+is first converted to the vector's element type. Pointers are indexed without checks.
+"""
+
+import inspect
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16  # of 32 bits each
+_I32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"vector({dtype} x {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _primitive(describe: Callable[..., Any]) -> Any:
+    """Make an intrinsic from a function of argument types.
+
+    `describe` returns the result's type and `emit(context, builder, *values)`.
+    """
+
+    def typer(_: Any, *given: Any) -> Any:
+        result, emit = describe(*given)
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            value = emit(context, builder, *values)
+            return context.get_dummy_value() if result == types.void else value
+
+        return result(*given), generate
+
+    context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    parameters = [context, *inspect.signature(describe).parameters.values()]
+    vars(typer)["__signature__"] = inspect.Signature(parameters)
+    typer.__name__ = describe.__name__
+    return intrinsic(prefer_literal=True)(typer)
+
+
+def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
+    first = builder.insert_element(empty, scalar, _I32(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_I32, lanes), None))
+
+
+def _as(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    return _spread(builder, context.cast(builder, value, given, vector.dtype), vector.lanes)
+
+
+def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def _suffix(vector: Vector) -> str:
+    letter = "f" if isinstance(vector.dtype, types.Float) else "i"
+    return f"v{vector.lanes}{letter}{vector.dtype.bitwidth}"
+
+
+def _pick(vector: Vector, choices: tuple[str, ...]) -> str:
+    """The first, second or third choice for signed, unsigned or float elements."""
+    if isinstance(vector.dtype, types.Float):
+        return choices[2]
+    return choices[0 if getattr(vector.dtype, "signed", False) else 1]
+
+
+def _binary(function: Any, emit: Callable[..., Any], mask: bool = False) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        if isinstance(left, Vector) and (right == left or isinstance(right, types.Number)):
+            return Vector(types.boolean, left.lanes) if mask else left
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector, right = signature.args
+        return emit(builder, vector, values[0], _as(context, builder, values[1], right, vector))
+
+    type_callable(function)(lambda _: typer)
+    lower_builtin(function, Vector, Vector)(lower)
+    lower_builtin(function, Vector, types.Number)(lower)
+
+
+def _arithmetic(name: str, *choices: str) -> None:
+    def emit(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+        return getattr(builder, _pick(vector, choices))(left, right)
+
+    _binary(getattr(operator, f"__{name}__"), emit)
+    _binary(getattr(operator, f"__i{name}__"), emit)
+
+
+def _comparison(function: Any, symbol: str) -> None:
+    def emit(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+        name = _pick(vector, ("icmp_signed", "icmp_unsigned", "fcmp_ordered"))
+        return getattr(builder, name)(symbol, left, right)
+
+    _binary(function, emit, mask=True)
+
+
+_arithmetic("add", "add", "add", "fadd")
+_arithmetic("sub", "sub", "sub", "fsub")
+_arithmetic("mul", "mul", "mul", "fmul")
+_arithmetic("truediv", "", "", "fdiv")
+_arithmetic("and", "and_", "and_")
+_arithmetic("or", "or_", "or_")
+_arithmetic("lshift", "shl", "shl")
+_arithmetic("rshift", "ashr", "lshr")
+_comparison(operator.gt, ">")
+_comparison(operator.lt, "<")
+
+
+@_primitive
+def pointer(array: Any) -> Any:
+    """The address of an array's first element. The caller keeps the array alive."""
+    return types.CPointer(array.dtype), lambda c, b, a: c.make_array(array)(c, b, a).data
+
+
+@_primitive
+def at(base: Any, offset: Any) -> Any:
+    """The pointer `offset` elements further on."""
+    return base, lambda c, b, start, step: b.gep(start, [step])
+
+
+@_primitive
+def recast(base: Any, dtype: Any) -> Any:
+    """A pointer, or an integer address, as a pointer to `dtype`."""
+    result = types.CPointer(dtype.dtype)
+    name = "inttoptr" if isinstance(base, types.Integer) else "bitcast"
+    return result, lambda c, b, start, _: getattr(b, name)(start, c.get_value_type(result))
+
+
+@_primitive
+def stack(dtype: Any, count: Any) -> Any:
+    """A pointer to room for a constant number of elements, on the function's stack."""
+
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        element = context.get_value_type(dtype.dtype)
+        room = cgutils.alloca_once(builder, element, size=count.literal_value)
+        room.align = 64
+        return room
+
+    return types.CPointer(dtype.dtype), emit
+
+
+@_primitive
+def load(base: Any, offset: Any, lanes: Any) -> Any:
+    vector = Vector(base.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, start: Any, step: Any, _: Any) -> Any:
+        kind = context.get_value_type(vector).as_pointer()
+        return builder.load(builder.bitcast(builder.gep(start, [step]), kind), align=1)
+
+    return vector, emit
+
+
+@_primitive
+def store(base: Any, offset: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, start: Any, step: Any, value: Any) -> None:
+        place = builder.bitcast(builder.gep(start, [step]), value.type.as_pointer())
+        builder.store(value, place, align=1)
+
+    return types.void, emit
+
+
+@_primitive
+def gather(base: Any, offsets: Any) -> Any:
+    """The 32 bits at each of the int32 `offsets`, which count `base`'s elements, as int32."""
+
+    def emit(context: Any, builder: Any, start: Any, steps: Any) -> Any:
+        lanes = offsets.lanes
+        places = builder.gep(start, [steps], source_etype=context.get_value_type(base.dtype))
+        places.type = ir.VectorType(start.type, lanes)
+        words = ir.VectorType(_I32, lanes)
+        places = builder.bitcast(places, ir.VectorType(_I32.as_pointer(), lanes))
+        every = ir.Constant(ir.VectorType(ir.IntType(1), lanes), [1] * lanes)
+        name = f"llvm.masked.gather.v{lanes}i32.v{lanes}p0"
+        return _call(builder, name, words, places, _I32(1), every, ir.Constant(words, None))
+
+    return Vector(types.int32, offsets.lanes), emit
+
+
+@_primitive
+def prefetch(base: Any, offset: Any) -> Any:
+    """Ask for a cache line. Any address is safe."""
+
+    def emit(context: Any, builder: Any, start: Any, step: Any) -> None:
+        place = builder.bitcast(builder.gep(start, [step]), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, _I32(0), _I32(2), _I32(1))
+
+    return types.void, emit
+
+
+@_primitive
+def splat(value: Any, dtype: Any, lanes: Any) -> Any:
+    vector = Vector(dtype.dtype, lanes.literal_value)
+    return vector, lambda c, b, scalar, *_: _as(c, b, scalar, value, vector)
+
+
+@_primitive
+def ramp(dtype: Any, lanes: Any) -> Any:
+    """0, 1, 2, ..."""
+    vector = Vector(dtype.dtype, lanes.literal_value)
+    return vector, lambda c, *_: ir.Constant(c.get_value_type(vector), list(range(vector.lanes)))
+
+
+@_primitive
+def convert(vector: Any, dtype: Any) -> Any:
+    """Like `astype`. Floats must lie in the range of the signed integers that they become."""
+    result = Vector(dtype.dtype, vector.lanes)
+
+    def emit(context: Any, builder: Any, value: Any, _: Any) -> Any:
+        if isinstance(result.dtype, types.Float):
+            name = _pick(vector, ("sitofp", "uitofp"))
+        elif result.dtype.bitwidth < getattr(vector.dtype, "bitwidth", 1):
+            name = _pick(vector, ("trunc", "trunc", "fptosi"))
+        else:
+            name = _pick(vector, ("sext", "zext", "fptosi"))
+        return getattr(builder, name)(value, context.get_value_type(result))
+
+    return result, emit
+
+
+@_primitive
+def view(vector: Any, dtype: Any) -> Any:
+    """The same bits as elements of another type."""
+    result = Vector(dtype.dtype, vector.lanes * vector.dtype.bitwidth // dtype.dtype.bitwidth)
+    return result, lambda c, b, value, _: b.bitcast(value, c.get_value_type(result))
+
+
+@_primitive
+def where(mask: Any, chosen: Any, other: Any) -> Any:
+    return chosen, lambda c, b, m, x, y: b.select(m, x, _as(c, b, y, other, chosen))
+
+
+def _extreme(symbol: str, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+        y = _as(context, builder, y, right, left)
+        name = _pick(left, ("icmp_signed", "icmp_unsigned", "fcmp_ordered"))
+        return builder.select(getattr(builder, name)(symbol, x, y), x, y)
+
+    return left, emit
+
+
+@_primitive
+def minimum(left: Any, right: Any) -> Any:
+    """Where `left` is NaN, the result is `right`. Bounds checks rely on that."""
+    return _extreme("<", left, right)
+
+
+@_primitive
+def maximum(left: Any, right: Any) -> Any:
+    """Where `left` is NaN, the result is `right`. Bounds checks rely on that."""
+    return _extreme(">", left, right)
+
+
+@_primitive
+def average(left: Any, right: Any) -> Any:
+    """The mean of two uint8 vectors, rounded up."""
+
+    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+        wide = ir.VectorType(ir.IntType(16), left.lanes)
+        one = ir.Constant(wide, [1] * left.lanes)
+        both = builder.add(builder.add(builder.zext(x, wide), builder.zext(y, wide)), one)
+        return builder.trunc(builder.lshr(both, one), x.type)
+
+    return left, emit
+
+
+@_primitive
+def high_product(left: Any, right: Any) -> Any:
+    """The upper 16 bits of the product of two uint16 vectors."""
+
+    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+        wide = ir.VectorType(_I32, left.lanes)
+        product = builder.mul(builder.zext(x, wide), builder.zext(y, wide))
+        return builder.trunc(builder.lshr(product, ir.Constant(wide, [16] * left.lanes)), x.type)
+
+    return left, emit
+
+
+@_primitive
+def bits(mask: Any) -> Any:
+    """A mask as an integer: zero if no lane is set."""
+
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        return builder.zext(builder.bitcast(value, ir.IntType(mask.lanes)), ir.IntType(64))
+
+    return types.int64, emit
+
+
+@_primitive
+def total(vector: Any) -> Any:
+    """The sum of the lanes, taken by halves, so that floats round alike on every CPU."""
+
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        add = getattr(builder, _pick(vector, ("add", "add", "fadd")))
+        while (half := value.type.count // 2) > 0:
+            order = ir.VectorType(_I32, half)
+            low, high = (ir.Constant(order, list(range(i, i + half))) for i in (0, half))
+            value = add(*(builder.shuffle_vector(value, value, side) for side in (low, high)))
+        return builder.extract_element(value, _I32(0))
+
+    return vector.dtype, emit
