@@ -15,24 +15,8 @@ from lbf.errors import InputError
 
 MAX_PIXELS = 175_000_000  # just under what Pillow itself refuses
 IMAGE_SUFFIXES = frozenset(
-    f".{name}"
-    for name in [
-        "avif",
-        "bmp",
-        "gif",
-        "jfif",
-        "jp2",
-        "jpeg",
-        "jpg",
-        "pbm",
-        "pgm",
-        "png",
-        "pnm",
-        "ppm",
-        "tif",
-        "tiff",
-        "webp",
-    ]
+    {".jpg", ".jpeg", ".jfif", ".jp2", ".png", ".tif", ".tiff", ".webp", ".avif"}
+    | {".bmp", ".gif", ".pbm", ".pgm", ".pnm", ".ppm"}
 )
 
 _ORIENTATION_TAG = 0x0112
@@ -45,6 +29,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_WHITES = [2**bits - 1 for bits in (1, 8, 10, 12, 14, 16)]
 _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
 
 
@@ -161,7 +146,7 @@ def _to_bytes(deep: np.ndarray) -> np.ndarray:
         return np.zeros(values.shape, np.uint8)
     low = float(values.min(where=finite, initial=np.inf))
     high = float(values.max(where=finite, initial=-np.inf))
-    white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if high < 2**bits - 0.99), None)
+    white = next((top for top in _WHITES if high <= top), None)
     if white and low >= 0 and high > white / 8:
         low, high = 0, white
     np.nan_to_num(values, copy=False, nan=low, posinf=high, neginf=low)

@@ -1,0 +1,138 @@
+"""Reading and writing data sets, in whichever format a path holds or asks for."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from itertools import chain, groupby
+from pathlib import Path
+
+import numpy as np
+
+from lbf.errors import InputError
+from lbf.formats import tps
+from lbf.formats.catalogue import WRITABLE, output_format
+from lbf.formats.dataset import Dataset, Sample, conform, is_numbered
+from lbf.formats.detect import detect
+from lbf.formats.images import image_size
+from lbf.formats.output import Output
+from lbf.formats.paths import locate, real_path
+from lbf.geometry.layout import Layout
+
+StrPath = str | os.PathLike[str]
+
+
+def read_dataset(
+    path: StrPath, *, y_up: bool | None = None, images: StrPath | None = None
+) -> Dataset:
+    """Read the labelled samples in a file or folder. No image is decoded.
+
+    y_up: whether y counts from the image's bottom. By default it does in TPS files only.
+    images: the folder of the images, if they are not found from the annotations.
+    """
+    folder = None if images is None else Path(images)
+    if folder and not folder.is_dir():
+        raise InputError(f"{folder}: no such folder of images")
+    try:
+        module, file = detect(Path(path))
+        read = import_module(f"lbf.formats.{module}").read
+        if module in ("pts", "yolo"):  # their images go by the names of the label files
+            samples = _labelled(read(file, folder))
+        else:
+            samples = _labelled(read(file))
+            places = locate((_image_path(s, i) for i, s in enumerate(samples)), file, folder)
+            samples = [replace(s, source=places[_image_path(s, i)]) for i, s in enumerate(samples)]
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}") from None
+    if not samples:
+        raise InputError(f"{file}: holds no labelled landmarks")
+    if module == "tps" if y_up is None else y_up:
+        samples = list(_flipped(samples))
+    return Dataset(samples)
+
+
+def _labelled(samples: Iterable[Sample]) -> list[Sample]:
+    return [sample for sample in samples if not np.isnan(sample.points).all()]
+
+
+def _flipped(samples: list[Sample]) -> Iterator[Sample]:
+    size = cache(image_size)
+    for index, sample in enumerate(samples):
+        try:
+            _, height = size(_image_path(sample, index))
+        except InputError as error:
+            raise InputError(
+                f"{sample.origin}: y counts from the bottom, so the image's height is needed"
+                f" (see --images): {error}"
+            ) from None
+        box = sample.box
+        if box:
+            (left, bottom), (right, top) = tps.flip(np.reshape(box, (2, 2)), height)
+            box = left, top, right, bottom
+        yield replace(sample, points=tps.flip(sample.points, height), box=box)
+
+
+def write_dataset(
+    samples: Iterable[Sample],
+    path: StrPath,
+    format: str | None = None,
+    *,
+    layout: Layout | None = None,
+) -> list[str]:
+    """Write samples as `format`, one of `WRITABLE`, or else as the suffix of `path` says.
+
+    An iterator is read once and never held; it must give the samples of one image together.
+    A sample without points stands for an image with no object. `layout` names the landmarks, and
+    is needed if an iterator starts with such a sample. A file is replaced once the new one is
+    whole; nothing in a folder is ever replaced.
+
+    Returns a phrase for each kind of thing that the format could not hold.
+    """
+    path = Path(path)
+    target = WRITABLE[output_format(path, format)]
+    if isinstance(samples, Sequence):
+        labelled = _labelled(samples)
+        given = samples.layout if isinstance(samples, Dataset) and samples else None
+        layout = layout or given or (Dataset(labelled).layout if labelled else Layout(()))
+        fields = ["box"] * any(sample.box for sample in labelled)
+        fields += dict.fromkeys(key for sample in labelled for key in sample.extra)
+        by_image = defaultdict(list)
+        for index, sample in enumerate(samples):
+            by_image[_image_path(sample, index)].append(sample)
+        stream: Iterator[Sample] = chain.from_iterable(by_image.values())
+    else:
+        stream = iter(samples)
+        first = next(stream, None)
+        if layout is None and first is not None:
+            layout = first.layout or Layout.numbered(len(first.points))
+        layout = layout or Layout(())
+        fields = list(dict.fromkeys(["box", "score", *(first.extra if first else ())]))
+        stream = chain([first] if first else [], stream)
+
+    losses: Counter[str] = Counter()
+    if not target.has_names and not is_numbered(layout):
+        losses["landmark names"] = len(layout)
+
+    def photos() -> Iterator[tuple[Path, list[Sample]]]:
+        for image, group in groupby(enumerate(stream), lambda item: _image_path(item[1], item[0])):
+            found = [conform(s, i, layout, "the layout") for i, s in group if _labelled([s])]
+            losses["boxes"] += sum(bool(s.box) and not target.has_boxes for s in found)
+            losses.update(
+                f"values of {key!r}"
+                for sample in found
+                for key, value in sample.extra.items()
+                if value and not target.holds(key, fields)
+            )
+            yield real_path(image), found
+
+    write = import_module(f"lbf.formats.{target.module}").write
+    write(Output(path, layout, photos(), fields, losses))
+    return [f"{count} {what}" for what, count in losses.items() if count]
+
+
+def _image_path(sample: Sample, index: int) -> Path:
+    if not isinstance(sample.source, Path):
+        raise InputError(f"{sample.describe(index)}: its image is an array, and has no file name")
+    return sample.source

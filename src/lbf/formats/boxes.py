@@ -1,0 +1,55 @@
+"""Boxes without landmarks, to train and test a detector on."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lbf.errors import InputError
+from lbf.formats.paths import locate, written_path
+from lbf.formats.table import Table, column_key
+from lbf.formats.text import reading
+
+_COLUMNS = ("image", "left", "top", "right", "bottom")
+_FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+
+
+@dataclass(frozen=True, eq=False)
+class BoxedImage:
+    """An image with its objects' `boxes` (N, 4), and the `ignored` ones (M, 4)."""
+
+    source: Path
+    boxes: np.ndarray
+    ignored: np.ndarray
+
+
+def read_boxes(path: str | os.PathLike[str]) -> list[BoxedImage]:
+    """Read a CSV file with the columns image, left, top, right, bottom and, if wanted, ignore.
+
+    A row with a blank box stands for an image with no object.
+    """
+    path = Path(path)
+    table = Table(path, lambda row: {*_COLUMNS} <= {*map(column_key, row)}, ", ".join(_COLUMNS))
+    keys = [column_key(title) for title in table.header]
+    images: dict[Path, tuple[list[np.ndarray], list[np.ndarray]]] = defaultdict(lambda: ([], []))
+    for place, cells in table.rows():
+        row = dict(zip(keys, cells, strict=True))
+        with reading(place):
+            lists = images[written_path(row["image"])]
+        box = table.numbers([row[side] for side in _COLUMNS[1:]], place)
+        if np.isnan(box).all():
+            continue
+        if (ignore := _FLAGS.get(row.get("ignore", "").lower())) is None:
+            raise InputError(f"{place}: ignore is {row['ignore']!r}, not 0 or 1")
+        if not np.isfinite(box).all() or not (ignore or (box[2:] > box[:2]).all()):
+            raise InputError(f"{place}: the box {box.tolist()} is empty or incomplete")
+        lists[ignore].append(box)
+    if not images:
+        raise InputError(f"{path}: no rows below the header")
+    places = locate(images, path, None)
+    return [
+        BoxedImage(places[name], np.reshape(boxes, (-1, 4)), np.reshape(ignored, (-1, 4)))
+        for name, (boxes, ignored) in images.items()
+    ]

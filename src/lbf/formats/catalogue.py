@@ -1,0 +1,44 @@
+"""The formats that can be written. This module is light, for the command line's sake."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from lbf.errors import InputError
+
+
+class Format(NamedTuple):
+    """`suffix` is empty for a folder. `extra` is the keys that it keeps; None means any column."""
+
+    module: str
+    suffix: str
+    has_names: bool
+    has_boxes: bool
+    extra: tuple[str, ...] | None
+
+    def holds(self, key: str, columns: Collection[str]) -> bool:
+        return key in columns and key != "curves" if self.extra is None else key in self.extra
+
+
+WRITABLE = {
+    "coco": Format("coco", ".json", True, True, ("score",)),
+    "csv": Format("csv_points", ".csv", True, True, None),
+    "dlib": Format("dlib_xml", ".xml", True, True, ("score",)),
+    "tps": Format("tps", ".tps", False, False, ("score", "id", "scale", "comment", "curves")),
+    "pts": Format("pts", "", False, False, ()),
+    "yolo": Format("yolo", "", True, True, ()),
+}
+
+
+def output_format(path: Path, format: str | None = None) -> str:
+    """The name of the format in which to write `path`. A folder gets .pts files by default."""
+    if format is None:
+        suffix = "" if path.is_dir() or path.suffix.lower() == ".pts" else path.suffix.lower()
+        format = next((name for name, kind in WRITABLE.items() if kind.suffix == suffix), suffix)
+    if (format := format.lower()) not in WRITABLE:
+        known = ", ".join(f"{name} ({kind.suffix or 'folder'})" for name, kind in WRITABLE.items())
+        raise InputError(f"{path}: cannot write {format!r}; the formats are {known}")
+    if path.exists() and path.is_dir() == bool(WRITABLE[format].suffix):
+        needed = "a file" if path.is_dir() else "a folder"
+        raise InputError(f"{path}: the {format} format is written as {needed}, which this is not")
+    return format

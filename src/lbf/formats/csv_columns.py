@@ -1,0 +1,116 @@
+"""What the columns of a table of landmarks mean, going by their titles."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from lbf.formats.images import IMAGE_SUFFIXES
+from lbf.formats.table import column_key
+from lbf.formats.text import natural_key
+
+# The ways to title a coordinate. Titles of one style and prefix form a family.
+_STYLES = [
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        r"(?P<name>.+)[_ .:-](?P<axis>[xyXY])",
+        r"(?P<prefix>.*[_ .:-])?(?P<axis>[xyXY])[_ .:-]?0*(?P<number>[0-9]+)",
+        r"(?P<axis>[xyXY])[_ .:-](?P<name>.+)",
+        r"(?P<name>.*[a-z](?=[XY])|.*[0-9])(?P<axis>[xyXY])",
+    )
+]
+_UNIT = re.compile(r" ?[(\[](px|pixels?)[)\]]$", re.IGNORECASE)
+_CORNERS = [("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax")]
+_SIZES = [(*at, *size) for at in (("left", "top"), "xy") for size in (("width", "height"), "wh")]
+_BOXES = [
+    (tuple(prefix + side for side in sides), sides in _SIZES)
+    for prefix in ("", "box", "bbox")
+    for sides in _CORNERS + [("x1", "y1", "x2", "y2")] * bool(prefix) + _SIZES
+    if prefix or sides[0] != "x" or sides[2] == "w"  # a bare width may be the image's
+]
+_IMAGE_TITLES = [
+    re.compile(pattern)
+    for pattern in (r"(image|img|photo|picture|file|path)+(name)?", r"(image|img|photo|file)id")
+] + [re.compile("name|specimen"), re.compile("id")]
+
+
+@dataclass
+class Columns:
+    """Indices into a row. `points` has x and y of each of `names` in turn."""
+
+    names: tuple[str, ...]
+    points: list[int]
+    box: list[int]
+    box_has_size: bool
+    others: list[int]
+
+
+def has_points(header: list[str]) -> bool:
+    return any(_pairs(family) for family in _families(header, []).values())
+
+
+def find_columns(header: list[str]) -> Columns:
+    """The largest family of coordinates, or the one prefixed "gt", is the landmarks."""
+    keys = [column_key(title) for title in header]
+    sides, has_size = next((box for box in _BOXES if {*box[0]} <= {*keys}), ((), False))
+    box = [keys.index(side) for side in sides]
+    families = _families(header, box)
+    ranks = {key: (key[1] == "gt", _pairs(family)) for key, family in families.items()}
+    best = [key for key, rank in ranks.items() if rank[1] and rank == max(ranks.values())]
+    if not best:
+        raise ValueError("the header has a box but no landmarks")
+    if best[1:]:
+        first, second = (header[min(families[key].values())[0]] for key in best[:2])
+        raise ValueError(f"the landmarks could be the columns like {first!r} or like {second!r}")
+    family = families[best[0]]
+    names = list(dict.fromkeys(name for name, _ in family))
+    if best[0][0] == 1:  # numbered
+        names.sort(key=natural_key)
+    for name, axis in ((name, axis) for name in names for axis in "xy"):
+        if (count := len(family.get((name, axis), ()))) != 1:
+            raise ValueError(f"the header has {count} {axis} columns for the point {name!r}")
+    used = {
+        i for found in families.values() if _pairs(found) for ids in found.values() for i in ids
+    }
+    return Columns(
+        tuple(names),
+        [family[name, axis][0] for name in names for axis in "xy"],
+        box,
+        has_size,
+        [index for index in range(len(header)) if index not in used and index not in box],
+    )
+
+
+def image_column(header: list[str], row: list[str], choices: list[int]) -> int:
+    """The column whose value in `row` is an image's name, or else whose title says so."""
+
+    def rank(index: int) -> list[bool]:
+        titled = [bool(title.fullmatch(column_key(header[index]))) for title in _IMAGE_TITLES]
+        is_image = PurePath(row[index]).suffix.lower() in IMAGE_SUFFIXES
+        return [is_image, *titled, bool(header[index])]
+
+    if not choices:
+        raise ValueError("no column names the image")
+    return max(choices, key=rank)
+
+
+Family = dict[tuple[str, str], list[int]]  # the columns of each name and axis
+
+
+def _families(header: list[str], skipped: list[int]) -> dict[tuple[int, str], Family]:
+    families: dict[tuple[int, str], Family] = defaultdict(dict)
+    for index, title in enumerate(header):
+        if index in skipped or len(title) > 200:
+            continue
+        for style, pattern in enumerate(_STYLES):
+            if match := pattern.fullmatch(_UNIT.sub("", title)):
+                found = match.groupdict("")
+                point = found.get("name") or found["number"], found["axis"].lower()
+                family = families[style, column_key(found.get("prefix", ""))]
+                family.setdefault(point, []).append(index)
+                break
+    return families
+
+
+def _pairs(family: Family) -> int:
+    return sum(axis == "x" and (name, "y") in family for name, axis in family)

@@ -1,0 +1,92 @@
+"""TPS, from morphometrics. `read` leaves y pointing up, as the images are not yet found."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from lbf.errors import InputError
+from lbf.formats.dataset import Sample
+from lbf.formats.output import Output
+from lbf.formats.paths import written_path
+from lbf.formats.text import one_line, point, read_lines, reading, rounded
+
+_CURVE_KEYS = ("curves", "outlines", "points")
+
+
+def read(path: Path) -> Iterator[Sample]:
+    lines = read_lines(path)
+    start, points = "", np.empty((0, 2))
+    keys: dict[str, str] = {}
+    for place, line in lines:
+        key, equals, value = (part.strip() for part in line.partition("="))
+        key = key.lower()
+        if key == "lm3":
+            raise InputError(f"{place}: LM3= marks 3-D landmarks; only 2-D ones can be read")
+        if key == "lm":
+            if start:
+                yield _specimen(start, points, keys)
+            start, keys = place, {}
+            points = np.reshape([point(*row) for row in _block(lines, line, place)], (-1, 2))
+        elif line.startswith(("#", '"')):
+            continue
+        elif not start or not equals:
+            expected = f"KEY=value after {len(points)} points" if start else "LM="
+            raise InputError(f"{place}: expected {expected}, found {line[:40]!r}")
+        elif key in _CURVE_KEYS:
+            rows = [text for text, _ in _block(lines, line, place)] if key == "points" else []
+            block = "".join(f"{row}\n" for row in [f"{key.upper()}={value}", *rows])
+            keys["curves"] = keys.get("curves", "") + block.replace(",", ".")
+        elif key in keys and key == "image":
+            raise InputError(f"{place}: a second IMAGE= for one LM=")
+        else:
+            keys[key] = value.replace(",", ".") if key == "scale" else value
+    if start:
+        yield _specimen(start, points, keys)
+
+
+def _block(lines: Iterator[tuple[str, str]], head: str, place: str) -> Iterator[tuple[str, str]]:
+    """The text and place of the lines that a `head` such as LM=12 announces."""
+    count = head.partition("=")[2].strip()
+    if not count.isdecimal() or len(count) > 6:
+        raise InputError(f"{place}: {head[:40]!r} does not give a usable number of points")
+    found = 0
+    for row_place, line in islice(lines, int(count)):
+        if "=" in line:
+            break
+        found += 1
+        yield line, row_place
+    if found < int(count):
+        raise InputError(f"{place}: {head}, but {found} points follow")
+
+
+def _specimen(place: str, points: np.ndarray, keys: dict[str, str]) -> Sample:
+    if not len(points) and "points=" in keys.get("curves", "").lower():
+        raise InputError(f"{place}: only curves; append them to the landmarks, as tpsUtil can")
+    if not (name := keys.pop("image", "") or keys.get("id")):
+        raise InputError(f"{place}: the specimen has no IMAGE=")
+    points[(points == -1).all(axis=1)] = np.nan
+    with reading(place):
+        return Sample(written_path(name.strip('"')), points, origin=place, extra=keys)
+
+
+def write(output: Output) -> None:
+    specimens = ((image, sample) for image, samples in output.photos for sample in samples)
+    with output.file() as file:
+        for number, (image, sample) in enumerate(specimens):
+            points = np.array(rounded(flip(sample.points, sample.image_size[1])))
+            points[(points == -1).all(axis=1)] -= 0.001  # a real point must not read as missing
+            file.write(f"LM={len(points)}\n")
+            file.writelines(f"{x} {y}\n" for x, y in rounded(np.nan_to_num(points, nan=-1)))
+            file.write(sample.extra.get("curves", ""))
+            keys = {"image": output.name(image), "id": str(number)}
+            if "score" in sample.extra:
+                keys["comment"] = f"score {sample.extra['score']}"
+            keys |= {k: v for k, v in sample.extra.items() if k in ("id", "scale", "comment")}
+            file.writelines(f"{key.upper()}={one_line(value)}\n" for key, value in keys.items())
+
+
+def flip(points: np.ndarray, height: int) -> np.ndarray:
+    """Points (..., 2) with y counted from the image's other edge."""
+    return points * (1, -1) + (0, height - 1)
