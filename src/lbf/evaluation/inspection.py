@@ -1,0 +1,153 @@
+"""What a data set holds, and what looks wrong with it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from lbf.errors import InputError
+from lbf.evaluation.outliers import odd_shapes
+from lbf.evaluation.upside_down import is_upside_down
+from lbf.formats.dataset import Dataset, Sample
+from lbf.geometry.boxes import bounds
+
+_FATAL = frozenset({"image", "degenerate", "unlabelled"})
+_MARGIN = 0.1  # of the object's size: cropped objects have points a little outside their image
+
+Finding = tuple[int | None, str, str]  # a problem's index, kind and message
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that looks wrong with sample `index` or, if that is None, with the whole set.
+
+    kind: image, degenerate or unlabelled, which are `fatal`: training cannot go on. Else one of
+        upside-down, outside, box, duplicate, mirrored, swapped and outlier.
+    """
+
+    index: int | None
+    origin: str
+    kind: str
+    message: str
+    fatal: bool
+
+    def __str__(self) -> str:
+        return f"{self.origin}: {self.message}"
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    """Counts, sizes and problems: the fatal ones first, then those of the whole set.
+
+    image_sizes: (I, 2) width and height of each image that can be read.
+    object_sizes: (N,) the longer side of the box around each sample's points; 0 if it has none.
+    """
+
+    samples: int
+    images: int
+    landmarks: int
+    missing_points: int
+    boxes: int
+    image_sizes: np.ndarray
+    object_sizes: np.ndarray
+    problems: tuple[Problem, ...]
+
+    @property
+    def flagged(self) -> list[int]:
+        """The indices of the samples that have problems."""
+        return list(dict.fromkeys(p.index for p in self.problems if p.index is not None))
+
+
+def inspect_dataset(data: Iterable[Sample]) -> Inspection:
+    """Check a data set. It reads every image's header, and decodes at most 16 images."""
+    data = data if isinstance(data, Dataset) else Dataset(data)
+    points, names = data.points, data.layout.names
+    known = np.isfinite(points[..., 0])
+    extents = bounds(np.where(known.any(axis=1)[:, None, None], points, 0))
+    object_sizes = (extents[:, 2:] - extents[:, :2]).max(axis=1)
+
+    found: list[Finding] = []
+    sizes: dict[object, tuple[int, int] | None] = {}
+    sound = []
+    for index, sample in enumerate(data):
+        if (key := _image_key(sample)) not in sizes:
+            try:
+                sizes[key] = sample.image_size
+            except InputError as error:
+                sizes[key] = None
+                found.append((index, "image", str(error)))
+        if object_sizes[index] <= 1:
+            found.append((index, "degenerate", "its labelled points do not span more than a pixel"))
+            continue
+        sound.append(index)
+        found += _misplaced(index, sample, names, sizes[key], object_sizes[index])
+    for point in np.flatnonzero(~known.any(axis=0)):
+        found.append((None, "unlabelled", f"point {names[point]} is not labelled in any sample"))
+    if is_upside_down([data[index] for index in sound]):
+        advice = "if y counts from the bottom, pass --y-up (y_up=True); if it was flipped, --y-down"
+        found.append(
+            (None, "upside-down", f"the points fit the images better upside down: {advice}")
+        )
+    found += _duplicates(data, sound)
+    found += [
+        (sound[row], kind, message) for row, kind, message in odd_shapes(points[sound], names)
+    ]
+
+    problems = [
+        Problem(i, "the data set" if i is None else _origin(data[i], i), kind, text, kind in _FATAL)
+        for i, kind, text in found
+    ]
+    return Inspection(
+        samples=len(data),
+        images=len(sizes),
+        landmarks=len(names),
+        missing_points=int((~known).sum()),
+        boxes=sum(sample.box is not None for sample in data),
+        image_sizes=np.array([size for size in sizes.values() if size], int).reshape(-1, 2),
+        object_sizes=object_sizes,
+        problems=tuple(sorted(problems, key=lambda p: (not p.fatal, p.index is not None, p.index))),
+    )
+
+
+def _image_key(sample: Sample) -> object:
+    return sample.source if isinstance(sample.source, Path) else id(sample.source)
+
+
+def _origin(sample: Sample, index: int) -> str:
+    """The sample's place, and its image's name if the place does not tell it."""
+    origin = sample.describe(index)
+    if isinstance(sample.source, Path) and not (
+        sample.source.name in origin or origin.endswith(f"{sample.source.stem}.pts")
+    ):
+        return f"{origin} ({sample.source.name})"
+    return origin
+
+
+def _misplaced(
+    index: int, sample: Sample, names: tuple[str, ...], image: tuple[int, int] | None, size: float
+) -> Iterator[Finding]:
+    points, margin = sample.points, _MARGIN * size
+    if image and (outside := _outside(points, (0, 0, *image), margin)).size:
+        listed = ", ".join(names[point] for point in outside[:5]) + ", ..." * (outside.size > 5)
+        yield index, "outside", f"points outside the {image[0]} x {image[1]} image: {listed}"
+    if box := sample.box:
+        if box[2] == box[0] or box[3] == box[1]:
+            yield index, "degenerate", "its box is empty"
+        elif _outside(points, box, margin).size > np.isfinite(points[:, 0]).sum() / 2:
+            yield index, "box", "its box is far from most of its points"
+
+
+def _outside(points: np.ndarray, box: tuple[float, ...], margin: float) -> np.ndarray:
+    return np.flatnonzero(((points + margin < box[:2]) | (points - margin > box[2:])).any(axis=1))
+
+
+def _duplicates(data: Dataset, indices: list[int]) -> Iterator[Finding]:
+    """Equal points in different images are suspect only if chance cannot explain them."""
+    seen: dict[object, int] = {}
+    for index in indices:
+        sample = data[index]
+        is_few = np.isfinite(sample.points[:, 0]).sum() < 5
+        key = sample.points.round(2).tobytes(), _image_key(sample) if is_few else None
+        if (first := seen.setdefault(key, index)) != index:
+            yield index, "duplicate", f"has the same points as {_origin(data[first], first)}"
