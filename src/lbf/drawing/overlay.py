@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from lbf.errors import InputError
+from lbf.formats.images import from_pil
 from lbf.geometry.boxes import bounds
 from lbf.geometry.layout import Layout
 from lbf.model.shape import Shape
@@ -63,7 +64,7 @@ def strokes(present: np.ndarray, layout: Layout | None) -> np.ndarray:
 
 
 def _picture(image: np.ndarray | Image.Image) -> Image.Image:
-    pixels = np.asarray(image.convert("RGB") if isinstance(image, Image.Image) else image)
+    pixels = from_pil(image) if isinstance(image, Image.Image) else image
     if pixels.ndim == 3:
         pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
     if pixels.dtype != np.uint8:
@@ -89,7 +90,7 @@ def _paint(picture: Image.Image, ends: np.ndarray, radii: np.ndarray, ink: Colou
         along = ((x * dx + y * dy) / (dx * dx + dy * dy or 1)).clip(0, 1)
         cover = (edge - np.hypot(x - along * dx, y - along * dy)).clip(0, 1)
         window = mask[top:bottom, left:right]
-        np.maximum(window, (cover * 255).astype(np.uint8), out=window)
+        np.maximum(window, (cover * 255 + 0.5).astype(np.uint8), out=window)
     if mask.size:
         picture.paste(ink, tuple(corner.tolist()), Image.fromarray(mask))
 

@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from lbf import InputError, Layout, Shape
+from lbf.drawing.overlay import draw
+
+LINE = Layout(("a", "b", "c"), outlines=((0, 1, 2),))
+BLACK = np.zeros((100, 120), np.uint8)
+
+
+def ink(points, layout=None):
+    return np.asarray(draw(BLACK, [np.array(points, float)], layout, "white"))[..., 0]
+
+
+@pytest.mark.parametrize("point", [(30, 40), (30.25, 40.5), (77.8, 12.1)])
+def test_a_dot_is_centred_on_its_point(point):
+    weights = ink([point]).astype(float)
+    y, x = np.indices(weights.shape)
+    centre = np.average(x, weights=weights), np.average(y, weights=weights)
+    assert centre == pytest.approx(point, abs=0.05)
+
+
+def test_lines_are_anti_aliased_and_follow_the_outline():
+    pixels = ink([(10, 10), (100, 10), (60, 83)], LINE)
+    assert (pixels[10, 10:101] == 255).all()
+    assert len(np.unique(pixels)) > 20
+    assert pixels[46, 35] == 0  # the outline is open
+
+
+def test_a_missing_point_breaks_the_line_and_leaves_its_neighbours_as_dots():
+    pixels = ink([(10, 10), (np.nan, np.nan), (100, 10)], LINE)
+    assert pixels[10, 10] == pixels[10, 100] == 255
+    assert not pixels[:, 15:95].any()
+
+
+def test_line_width_follows_the_size_of_the_object():
+    def width(size):
+        points = np.array([(10, 50), (10 + size / 2, 50), (10 + size, 50)])
+        picture = draw(np.zeros((100, 1000), np.uint8), [points], LINE, "white")
+        return np.asarray(picture)[:, 60, 0].sum() / 255
+
+    assert width(900) == pytest.approx(4 * width(225), rel=0.05)
+
+
+@pytest.mark.parametrize("shift", [-1e30, -500, 500, 1e30, np.inf, np.nan])
+def test_shapes_off_the_image_draw_nothing(shift):
+    assert not ink(np.array([(10, 10), (50, 10), (50, 50)]) + shift, LINE).any()
+
+
+def test_a_line_through_the_image_is_drawn_though_its_ends_are_outside():
+    assert (ink([(-1e6, 20), (1e6, 20), (1e6, 30)], LINE)[20] == 255).all()
+
+
+def test_tracked_shapes_get_their_id_and_their_own_colour():
+    row = np.array([20, 50, 60, 50, 90, 80, 1, 1, 1, 1], np.float32)
+    plain, first, second = (np.asarray(draw(BLACK, [Shape(row, n)], LINE)) for n in (None, 0, 1))
+    assert not plain[:47].any()
+    assert first[:47].any()
+    assert tuple(first[50, 40]) != tuple(second[50, 40])
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        np.full((9, 9), 51, np.uint8),
+        np.full((9, 9, 1), 51, np.uint8),
+        np.full((9, 9, 3), 51, np.uint8),
+        np.full((9, 18, 4), 51, np.uint8)[:, ::2],
+        np.full((9, 9, 3), 51 * 257, np.uint16),
+        np.full((9, 9), 0.2),
+    ],
+)
+def test_any_image_becomes_an_rgb_copy(image):
+    before = image.copy()
+    picture = draw(image, [np.array([[1.0, 1.0]])], colour=(255, 0, 0))
+    assert picture.getpixel((1, 1)) == (255, 0, 0)
+    assert picture.getpixel((8, 8)) == (51, 51, 51)
+    assert (image == before).all()
+
+
+def test_points_of_another_layout_are_refused():
+    with pytest.raises(InputError, match=r"\(2, 2\), not \(3, 2\)"):
+        ink([(1, 1), (2, 2)], LINE)
