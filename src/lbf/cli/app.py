@@ -8,6 +8,9 @@ from typing import Annotated
 import typer
 
 from lbf.cli import console
+from lbf.cli.convert import convert
+from lbf.cli.predict import predict
+from lbf.cli.track import track
 
 app = typer.Typer(
     add_completion=False,
@@ -16,6 +19,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(predict)
+app.command()(track)
+app.command()(convert)
 
 
 def _show_version(wanted: bool) -> None:
