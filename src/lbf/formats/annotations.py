@@ -111,13 +111,14 @@ def write_dataset(
         fields = list(dict.fromkeys(["box", "score", *(first.extra if first else ())]))
         stream = chain([first] if first else [], stream)
 
+    owner = "the layout" if layout else "the first sample, with no `layout` given,"
     losses: Counter[str] = Counter()
     if not target.has_names and not is_numbered(layout):
         losses["landmark names"] = len(layout)
 
     def photos() -> Iterator[tuple[Path, list[Sample]]]:
         for image, group in groupby(enumerate(stream), lambda item: _image_path(item[1], item[0])):
-            found = [conform(s, i, layout, "the layout") for i, s in group if _labelled([s])]
+            found = [conform(s, i, layout, owner) for i, s in group if _labelled([s])]
             losses["boxes"] += sum(bool(s.box) and not target.has_boxes for s in found)
             losses.update(
                 f"values of {key!r}"
