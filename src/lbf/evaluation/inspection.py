@@ -14,6 +14,10 @@ from lbf.geometry.boxes import bounds
 
 _FATAL = frozenset({"image", "degenerate", "unlabelled"})
 _MARGIN = 0.1  # of the object's size: cropped objects have points a little outside their image
+_UPSIDE_DOWN = (
+    "the points fit the images better upside down. If y counts from the bottom, as in ml-morph's"
+    " CSV files, pass --y-up (y_up=True); for a TPS file in which it does not, pass --y-down"
+)
 
 Finding = tuple[int | None, str, str]  # a problem's index, kind and message
 
@@ -85,10 +89,7 @@ def inspect_dataset(data: Iterable[Sample]) -> Inspection:
     for point in np.flatnonzero(~known.any(axis=0)):
         found.append((None, "unlabelled", f"point {names[point]} is not labelled in any sample"))
     if is_upside_down([data[index] for index in sound]):
-        advice = "if y counts from the bottom, pass --y-up (y_up=True); if it was flipped, --y-down"
-        found.append(
-            (None, "upside-down", f"the points fit the images better upside down: {advice}")
-        )
+        found.append((None, "upside-down", _UPSIDE_DOWN))
     found += _duplicates(data, sound)
     found += [
         (sound[row], kind, message) for row, kind, message in odd_shapes(points[sound], names)

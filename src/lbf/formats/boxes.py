@@ -13,7 +13,8 @@ from lbf.formats.table import Table, column_key
 from lbf.formats.text import reading
 
 _COLUMNS = ("image", "left", "top", "right", "bottom")
-_FLAGS = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+_FLAGS = dict.fromkeys(("", "0", "0.0", "false", "no"), False)
+_FLAGS |= dict.fromkeys(("1", "1.0", "true", "yes"), True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,6 +47,8 @@ def _file_format(path: Path) -> str:
         raise InputError(f"{path}: an image, not an annotation file")
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path}: a workbook or archive; save it as CSV, or unpack it")
+    if suffix == ".jsonl":
+        raise InputError(f"{path}: JSON Lines are not read; predict to a .json or .csv file")
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
     if suffix == ".json" or head.startswith(b"{"):

@@ -32,7 +32,7 @@ def _objects(shapes: list[dict[str, Any]], source: Path, place: str) -> list[Nam
     points, boxes = [], []
     for shape in shapes:
         label, group = str(shape["label"]).strip(), shape.get("group_id")
-        if shape.get("shape_type") == "point":
+        if len(shape["points"]) == 1:
             ((x, y),) = shape["points"]
             points.append(Mark(label, group, (float(x), float(y))))
         elif shape.get("shape_type") == "rectangle":

@@ -11,6 +11,7 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
 from lbf.formats.text import natural_key
+from lbf.geometry.boxes import area
 from lbf.geometry.layout import Layout
 
 MAX_LANDMARKS = 10_000
@@ -70,37 +71,35 @@ def gather(source: Path, place: str, points: list[Mark], boxes: list[Mark]) -> l
         groups[mark.group].append(mark)
     objects = []
     for group, marks in groups.items():
-        parts: dict[object, list[Mark]] = {None: marks}
-        if len({mark.label for mark in marks}) < len(marks):
-            parts = defaultdict(list)
-            for mark in marks:
-                around = [i for i, box in enumerate(boxes) if _share(box, np.array([mark.values]))]
-                parts[around[0] if len(around) == 1 else None].append(mark)
-            if None in parts:  # the boxes do not settle it; `to_samples` reports the repeat
-                parts = {None: marks}
-        for part in parts.values():
-            values = np.array([mark.values for mark in part], np.float64)
-            names = [mark.label for mark in part]
-            objects.append(NamedObject(source, place, names, values, box_of(values, group, boxes)))
+        labels = np.array([mark.label for mark in marks])
+        values = np.array([mark.values for mark in marks], np.float64)
+        parts = [np.ones(len(marks), bool)]
+        if len(set(labels)) < len(marks):
+            inside = _inside(values, boxes)
+            if (inside.sum(axis=0) == 1).all():  # if not, `to_samples` reports the repeat
+                parts = [part for part in inside if part.any()]
+        for part in parts:
+            box = box_of(values[part], group, boxes)
+            objects.append(NamedObject(source, place, labels[part].tolist(), values[part], box))
     return objects
 
 
 def box_of(points: np.ndarray, group: object, boxes: list[Mark]) -> Sequence[float] | None:
     """The box of the points' own group, or else the tightest loose box around most of them."""
-    own = [box for box in boxes if group is not None and box.group == group]
-    loose = [box for box in boxes if box.group is None and _share(box, points) > 0.5]
+    half = np.isfinite(points[:, 0]).sum() / 2
+    counts = _inside(points, boxes).sum(axis=1).tolist()
+    fits = [
+        (box.group is not None, count, -area(np.array(box.values)), box.values)
+        for box, count in zip(boxes, counts, strict=True)
+        if (count > half if box.group is None else box.group == group)
+    ]
+    return max(fits)[-1] if fits else None
 
-    def fit(box: Mark) -> tuple[float, float]:
-        left, top, right, bottom = box.values
-        return _share(box, points), -(right - left) * (bottom - top)
 
-    return max(own or loose, key=fit).values if own or loose else None
-
-
-def _share(box: Mark, points: np.ndarray) -> float:
-    """The share of the labelled points that lie in the box."""
-    inside = ((points >= box.values[:2]) & (points <= box.values[2:])).all(axis=1)
-    return float(inside.sum() / max(np.isfinite(points[:, 0]).sum(), 1))
+def _inside(points: np.ndarray, boxes: list[Mark]) -> np.ndarray:
+    """Whether each box holds each point: (boxes, points)."""
+    corners = np.reshape([box.values for box in boxes], (-1, 2, 1, 2))
+    return ((points >= corners[:, 0]) & (points <= corners[:, 1])).all(axis=2)
 
 
 def mirror_map(flip_idx: Any, count: int, place: object) -> tuple[int, ...] | None:

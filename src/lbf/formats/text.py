@@ -46,7 +46,9 @@ def reading(place: object) -> Iterator[None]:
         raise
     except KeyError as error:
         raise InputError(f"{place}: {error} is missing") from None
-    except (TypeError, ValueError, AttributeError, IndexError, OverflowError) as error:
+    except ValueError as error:
+        raise InputError(f"{place}: {error}") from None
+    except (TypeError, AttributeError, IndexError, OverflowError) as error:
         raise InputError(f"{place}: malformed ({error})") from None
 
 
