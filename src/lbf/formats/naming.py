@@ -99,7 +99,7 @@ def box_of(points: np.ndarray, group: object, boxes: list[Mark]) -> Sequence[flo
 def _inside(points: np.ndarray, boxes: list[Mark]) -> np.ndarray:
     """Whether each box holds each point: (boxes, points)."""
     corners = np.reshape([box.values for box in boxes], (-1, 2, 1, 2))
-    return ((points >= corners[:, 0]) & (points <= corners[:, 1])).all(axis=2)
+    return np.logical_and.reduce((points >= corners[:, 0]) & (points <= corners[:, 1]), axis=2)
 
 
 def mirror_map(flip_idx: Any, count: int, place: object) -> tuple[int, ...] | None:
