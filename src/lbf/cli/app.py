@@ -9,8 +9,11 @@ import typer
 
 from lbf.cli import console
 from lbf.cli.convert import convert
+from lbf.cli.evaluate import evaluate
+from lbf.cli.info import info
 from lbf.cli.predict import predict
 from lbf.cli.track import track
+from lbf.cli.train import train, train_detector
 
 app = typer.Typer(
     add_completion=False,
@@ -21,7 +24,11 @@ app = typer.Typer(
 )
 app.command()(predict)
 app.command()(track)
+app.command()(train)
+app.command("train-detector")(train_detector)
+app.command("eval")(evaluate)
 app.command()(convert)
+app.command()(info)
 
 
 def _show_version(wanted: bool) -> None:

@@ -8,9 +8,13 @@ from contextlib import contextmanager
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
 
 
+def printable(text: str) -> str:
+    """Text with control characters, as a file's name can hold, spelled out."""
+    return text.translate(_CONTROLS)
+
+
 def say(message: str) -> None:
-    """Print a line. Control characters, as a file's name can hold, are spelled out."""
-    print(message.translate(_CONTROLS), file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:

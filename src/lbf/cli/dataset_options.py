@@ -1,9 +1,12 @@
-"""The options of every command that reads a data set. Both default to None."""
+"""What every command that reads a data set shares. Both options default to None."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from lbf.formats.dataset import Dataset
 
 YUp = Annotated[
     bool | None,
@@ -23,3 +26,11 @@ Images = Annotated[
         show_default=False,
     ),
 ]
+
+
+def read_all(paths: list[Path], y_up: bool | None, images: Path | None) -> "Dataset":
+    """Several data sets as one."""
+    from lbf.formats.annotations import read_dataset
+    from lbf.formats.dataset import Dataset
+
+    return Dataset(each for path in paths for each in read_dataset(path, y_up=y_up, images=images))

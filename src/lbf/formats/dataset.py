@@ -209,3 +209,11 @@ def _checked_box(given: "ArrayLike") -> Box:
         raise ValueError(f"the box {box.tolist()} is not left, top, right, bottom")
     left, top, right, bottom = box.tolist()
     return left, top, right, bottom
+
+
+def by_image(sources: Iterable[Path | np.ndarray]) -> list[list[int]]:
+    """The indices of `sources`, grouped so that each image needs reading only once."""
+    groups: dict[object, list[int]] = {}
+    for i, source in enumerate(sources):
+        groups.setdefault(id(source) if isinstance(source, np.ndarray) else source, []).append(i)
+    return list(groups.values())

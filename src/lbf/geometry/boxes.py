@@ -12,7 +12,8 @@ FARTHEST = 1e9  # pixels from the origin
 
 def bounds(points: np.ndarray) -> np.ndarray:
     """The tight boxes (..., 4) of shapes (..., L, 2). Missing points are left out."""
-    return np.concatenate([np.nanmin(points, axis=-2), np.nanmax(points, axis=-2)], axis=-1)
+    lines = np.ascontiguousarray(np.swapaxes(points, -1, -2))  # reduces many times faster
+    return np.concatenate([np.fmin.reduce(lines, axis=-1), np.fmax.reduce(lines, axis=-1)], axis=-1)
 
 
 def area(boxes: np.ndarray) -> np.ndarray:
@@ -44,7 +45,9 @@ def as_box(value: Any) -> Box:
     try:
         left, top, right, bottom = map(float, value)
     except (TypeError, ValueError, OverflowError):
-        raise InputError(f"a box is four numbers (left, top, right, bottom), not {value!r}") from None
+        raise InputError(
+            f"a box is four numbers (left, top, right, bottom), not {value!r}"
+        ) from None
     box = left, top, right, bottom
     if not all(abs(side) < FARTHEST for side in box):
         raise InputError(f"the box {box} must be finite, with no side beyond {FARTHEST:g} pixels")

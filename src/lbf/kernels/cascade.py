@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 from numpy import float32, float64, int8, int32, int64, uint8
 
-from lbf.kernels.channels import expand
+from lbf.kernels.channels import expand, grey_of
 from lbf.kernels.jit import inline, kernel, part
-from lbf.kernels.pixels import BOX, JOB_SIZE, cut
+from lbf.kernels.pixels import BOX, JOB_SIZE, cut, warm
 from lbf.kernels.simd import LANES, at, load, pointer, recast, splat, store, total
 from lbf.kernels.trees import regress, snap, walk
 
 # START: the shape in a box of size 1 at the origin. PROJECTOR: (4, 2 L), from a shape to the
 # similarity that best places the mean shape on it. ROOM: bytes of scratch for patches and leaves.
-POINTS, STAGES, START, PROJECTOR, PATCH_ROOM, LEAF_ROOM, HEADER = range(7)
+# DETAIL: image rows across the object that the finest patch reads. OPENING: stages on the first.
+POINTS, STAGES, START, PROJECTOR, PATCH_ROOM, LEAF_ROOM, DETAIL, OPENING, HEADER = range(9)
 # A stage with a WIDTH first cuts a new patch. One that JUDGES gives errors and a score, and is last.
 WIDTH, HEIGHT, SCALE, TAPS, JUDGES, TREES, TESTS, RANK, OUTPUTS = range(9)
 LANDMARKS, NODES, ROWS, SCALES, BASIS, BIAS, STAGE_SIZE = range(9, 16)
@@ -87,7 +88,8 @@ def run(program: np.ndarray, jobs: np.ndarray, from_points: bool, rows: np.ndarr
             side = max(math.sqrt((box[2] - box[0]) * (box[3] - box[1])), 1e-6)
             frame = (side, 0.0, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
             _move(recast(at(code, header[START]), float32), count, (1.0, 0.0, 0.0, 0.0), points)
-        width = height = int64(0)
+        width = height = skip = int64(0)
+        x = y = reach = 0.0
         for s in range(header[STAGES]):
             stage = at(header, HEADER + s * STAGE_SIZE)
             if stage[WIDTH]:
@@ -102,8 +104,17 @@ def run(program: np.ndarray, jobs: np.ndarray, from_points: bool, rows: np.ndarr
                 step = _then((unit, 0.0, unit * (1 - width) / 2, unit * (1 - height) / 2), pose)
                 _move(points, count, _inverse(step), points)
                 frame = _then(step, frame)
-                cut(job, frame, width, height, stage[TAPS], planes)
+                if s == 0:
+                    # Waiting for the image's memory is the largest cost of a fit. So all patches
+                    # read the same few rows, and those load while the first stages run.
+                    side = math.sqrt(frame[0] ** 2 + frame[1] ** 2) * stage[SCALE]
+                    skip = int64(side / header[DETAIL] + 0.25) if side < 1e9 else 0
+                    skip, reach = max(skip, 1), 0.58 * side
+                    _, _, x, y = _then((1.0, 0.0, width / 2, height / 2), frame)
+                cut(job, frame, width, height, stage[TAPS], skip, grey_of(planes, width, height))
                 expand(planes, width, height)
+            if s < header[OPENING]:
+                warm(job, x, y, reach, skip, s, header[OPENING])
             trees, tests = stage[TREES], stage[TESTS]
             outputs, result = stage[OUTPUTS], verdict if stage[JUDGES] else points
             snap(points, count, corners)

@@ -1,91 +1,95 @@
-"""The planes that trees read, made from a grey patch."""
-import os
+"""The four planes that trees read: how much the patch brightens rightwards, leftwards, down and up.
+
+Each is scaled by the patch's contrast and blurred, so a test bears changes of light and small
+shifts that would upset a difference of two grey pixels. The patch is handled as one long row, so
+its outermost columns see the opposite edge.
+"""
+
 from typing import Any
 
-from numpy import float32, int16, int32, uint8, uint16
+from numpy import int32, uint8, uint16
 
 from lbf.kernels.jit import inline, part
-from lbf.kernels.simd import *
+from lbf.kernels.simd import (
+    at,
+    average,
+    convert,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    total,
+    view,
+)
 
-MODE = int(os.environ.get("MODE", 0))
-CHANNELS = {0:6,1:6,2:8,3:1,4:4,5:4}[MODE]
-EPS = float(os.environ.get("EPS", 2))
-BLUR = int(os.environ.get("BLUR", 1))
-WIDE = int(os.environ.get("WIDE", 3))
-PRE = int(os.environ.get("PRE", 0))
-GAIN = float(os.environ.get("GAIN", 64))
+CHANNELS = 4
+_STEP = 64  # pixels at a time; a patch's area is a multiple of it
+_GAIN = 170  # what a change as large as the patch's mean gradient becomes
+_FLAT = 5  # added to that mean, so that noise in a flat patch stays small
+
 
 def room(width: int, height: int) -> int:
-    return (CHANNELS + 6) * (width * height + 64) + 8 * (8 * width + 128) + 64
+    """The bytes that `expand` needs for the planes, the grey patch and its own work."""
+    return (CHANNELS + 3) * width * height + 4 * _guard.py_func(width)
+
 
 @inline
-def _pad(plane, size, step):
-    for i in range(0, step, 64):
-        store(plane, size + i, load(plane, size - step + i, 64))
-    for i in range(step):
-        plane[i - step] = plane[i]
+def _guard(width: int) -> int:
+    return (2 * width + _STEP - 1) // _STEP * _STEP
 
-@part
-def smooth(source, target, size, step):
-    _pad(source, size, step)
-    for i in range(0, size, 64):
-        sides = average(load(source, i - step, 64), load(source, i + step, 64))
-        store(target, i, average(sides, load(source, i, 64)))
-
-@part
-def blur(source, target, spare, size, width, levels):
-    for k in range(levels):
-        smooth(source, spare, size, 1 << k)
-        smooth(spare, target if k == levels - 1 else source, size, width << k)
 
 @inline
-def gap(p, i, step):
-    a, b = load(p, i - step, 32), load(p, i + step, 32)
-    return maximum(a, b) - minimum(a, b)
+def grey_of(planes: Any, width: int, height: int) -> Any:
+    """Where `expand` expects the patch."""
+    return at(planes, CHANNELS * width * height + _guard(width))
+
 
 @inline
-def up(p, i, step):
-    a, b = load(p, i - step, 32), load(p, i + step, 32)
-    return maximum(a, b) - a
+def _gap(first: Any, second: Any) -> Any:
+    return maximum(first, second) - minimum(first, second)
+
+
+@inline
+def _blur(source: Any, step: int, size: int, target: Any) -> None:
+    for i in range(0, size, _STEP):
+        sides = average(load(source, i - step, _STEP), load(source, i + step, _STEP))
+        store(target, i, average(sides, load(source, i, _STEP)))
+
 
 @part
 def expand(planes: Any, width: int, height: int) -> None:
-    size = width * height
-    if MODE == 3:
-        return
-    slot = size + 8 * width + 128
-    g = at(planes, CHANNELS * size + 4 * width + 64)
-    t, s, m, k = at(g, slot), at(g, 2 * slot), at(g, 3 * slot), recast(at(g, 4 * slot), uint16)
-    for i in range(0, size, 64):
-        store(g, i, load(planes, i, 64))
-        store(t, i, load(planes, i, 64))
-    if PRE:
-        blur(t, g, s, size, width, 1)
-    _pad(g, size, width + 1)
-    for i in range(0, size, 32):
-        store(t, i, convert(minimum(convert(gap(g, i, 1), uint16) + convert(gap(g, i, width), uint16), 255), uint8))
-    blur(t, m, s, size, width, WIDE)
-    for i in range(0, size, 16):
-        store(k, i, convert(convert(splat(GAIN * 256, float32, 16) / (convert(load(m, i, 16), float32) + EPS), int32), uint16))
-    first = 0 if MODE >= 4 else 2
-    for c in range(CHANNELS - first):
-        if MODE == 0 or MODE == 4:
-            step = (width * 0 + 1, width, width + 1, width - 1)[c]
-        else:
-            step = (width*0+1, width, width*0-1, -width, width + 1, width - 1)[c]
-        for i in range(0, size, 32):
-            d = gap(g, i, step) if MODE == 0 or MODE == 4 or c >= 4 else up(g, i, step)
-            store(t, i, convert(minimum(high_product(convert(d, uint16) << 8, load(k, i, 32)) << (0 if MODE == 0 or MODE == 4 or c >= 4 else 1), 255), uint8))
-        blur(t, at(planes, (first + c) * size), s, size, width, BLUR)
-    if first:
-        for i in range(0, size, 64):
-            store(t, i, load(planes, i, 64))
-        blur(t, planes, s, size, width, 1)
-        for i in range(0, size, 64):
-            store(t, i, load(planes, i, 64))
-        blur(t, m, s, size, width, 3)
-        for i in range(0, size, 32):
-            a, b = load(g, i, 32), load(m, i, 32)
-            hi = minimum(high_product(convert(maximum(a, b) - b, uint16) << 8, load(k, i, 32)), 127)
-            lo = minimum(high_product(convert(maximum(a, b) - a, uint16) << 8, load(k, i, 32)), 127)
-            store(planes, size + i, convert(hi + 128 - lo, uint8))
+    """Fill `planes` (4, height, width), on a block of `room` bytes, from the patch at `grey_of`."""
+    size, guard, grey = width * height, _guard(width), grey_of(planes, width, height)
+    slope = at(grey, size + guard)
+    spare = at(slope, size + guard)
+    for i in range(0, guard, _STEP):
+        store(spare, i - guard, splat(0, uint8, _STEP))
+        store(spare, i + size, splat(0, uint8, _STEP))
+    for i in range(0, width, 16):  # the first and last rows repeat
+        store(grey, i - width, load(grey, i, 16))
+        store(grey, i + size, load(grey, i + size - width, 16))
+    store(slope, -16, splat(0, uint8, 16))
+
+    # Contrast is measured on every third run of pixels in the middle half of the rows.
+    summed, count = splat(0, int32, 16), 0
+    for i in range(size // 4, size - size // 4, 48):
+        across = _gap(load(grey, i - 1, 16), load(grey, i + 1, 16))
+        down = _gap(load(grey, i - width, 16), load(grey, i + width, 16))
+        summed += convert(across, int32) + convert(down, int32)
+        count += 16
+    gain = max(16 * _GAIN * count // (total(summed) + _FLAT * count), 1)  # in sixteenths
+    most = min(4095 // gain, 255)
+
+    for channel in range(CHANNELS):
+        step = (width if channel & 2 else 1) * (-1 if channel & 1 else 1)
+        for i in range(0, size, _STEP):
+            behind = load(grey, i - step, _STEP)
+            rise = minimum(maximum(load(grey, i + step, _STEP), behind) - behind, most)
+            pairs = view(rise, uint16)  # bytes cannot be multiplied
+            pairs = (pairs & 255) * gain >> 4 | ((pairs >> 8) * gain << 4) & 0xFF00
+            store(slope, i, view(pairs, uint8))
+        _blur(slope, 1, size, spare)
+        _blur(spare, width, size, slope)
+        _blur(slope, 2, size, spare)
+        _blur(spare, 2 * width, size, at(planes, channel * size))

@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy import float32, float64, int32, int64, uint8, uint16
+from numpy import float32, float64, int32, uint8, uint16
 
 from lbf.geometry.boxes import FARTHEST
 from lbf.kernels.jit import inline, part, tiny_kernel
 from lbf.kernels.simd import (
     LANES,
+    bits,
     convert,
-    gather,
     load,
     maximum,
     minimum,
@@ -21,12 +21,14 @@ from lbf.kernels.simd import (
     splat,
     stack,
     store,
+    view,
 )
 
 # A job is a row of int64 that says where an image is, and holds a box. Strides are in bytes.
 # BLACK, GAIN and the four sides from BOX on are float64 bits.
 ADDRESS, HEIGHT, WIDTH, DOWN, ACROSS, NEXT_COLOUR, KIND, BLACK, GAIN, BOX = range(10)
 JOB_SIZE = BOX + 4
+MAX_WIDTH = 1024  # of a patch
 KINDS = tuple(map(np.dtype, (uint8, uint16, float32, float64)))
 _RED, _GREEN, _BLUE = 19595, 38470, 7471  # luma in 1/65536, as Pillow has it
 
@@ -65,60 +67,104 @@ def _value(address: int, kind: int) -> float:
 
 
 @part
-def _read_slowly(job: Any, places: Any) -> None:
-    """Replace 16 columns, which 16 rows follow, by the grey levels there."""
+def _read_slowly(job: Any, columns: Any, rows: Any, count: int, levels: Any) -> None:
+    """Grey levels from an image of any type and strides."""
     real = recast(job, float64)
-    for lane in range(LANES):
-        address = job[ADDRESS] + places[lane] * job[ACROSS] + places[LANES + lane] * job[DOWN]
+    for i in range(count):
+        address = job[ADDRESS] + columns[i] * job[ACROSS] + rows[i] * job[DOWN]
         luma = 0.0
         for weight in (_RED, _GREEN, _BLUE):
             luma += weight * _value(address, job[KIND])
             address += job[NEXT_COLOUR]
         level = (luma / 65536 - real[BLACK]) * real[GAIN] + 0.5
-        places[lane] = int32(min(level, 255.0)) if level > 0 else 0
+        levels[i] = int32(min(level, 255.0)) if level > 0 else 0
+
+
+@inline
+def fetch_bytes(base: Any, places: Any, count: int) -> None:
+    """Replace each of `places` by the byte there. Plain loads beat today's gather instructions."""
+    for start in range(0, count, 8):
+        for i in range(8):
+            places[start + i] = base[places[start + i]]
+
+
+@inline
+def fetch_words(base: Any, places: Any, count: int) -> None:
+    """Replace each of `places` by the four bytes from there on."""
+    for start in range(0, count, 8):
+        for i in range(8):
+            store(places, start + i, view(load(base, places[start + i], 4), int32))
 
 
 @part
-def cut(job: Any, frame: tuple, width: int, height: int, taps: int, patch: Any) -> None:
-    """Fill `patch` (height, width), where width is a multiple of 16.
+def cut(job: Any, frame: tuple, width: int, height: int, taps: int, skip: int, patch: Any) -> None:
+    """Fill `patch` (height, width), where width is a multiple of 16 up to MAX_WIDTH.
 
     With `frame` = (a, b, x, y), patch pixel (u, v) lies at (x + a u - b v, y + b u + a v). It is
-    the mean of taps x taps nearest pixels, spread over its area and clamped to the image.
+    the mean of taps x taps nearest pixels, spread over its area and clamped to the image. Only
+    every `skip`-th row of the image is used.
     """
     a, b, x, y = frame
     down, across, colour = job[DOWN], job[ACROSS], job[NEXT_COLOUR]
     last_x, last_y = job[WIDTH] - 1, job[HEIGHT] - 1
-    # One 32-bit read gets a pixel's colours. Near the image's end it starts early and is shifted.
-    below = min(last_y * down, 0) + min(last_x * across, 0)
-    span = abs(last_y * down) + abs(last_x * across) + 2 * abs(colour) + 1
-    by_words = job[KIND] == 0 and abs(colour) <= 1 and 4 <= span < 1 << 31
-    base = recast(job[ADDRESS] + below + 2 * min(colour, 0), uint8)
+    down, last_y, y, ay, by = down * skip, last_y // skip, y / skip, a / skip, b / skip
+    direct = (
+        job[KIND] == 0 and abs(colour) <= 1 and abs(last_y * down) + abs(last_x * across) < 1 << 31
+    )
+    highest = max(last_y * down, 0) + max(last_x * across, 0)  # four bytes here would overrun
+    base = recast(job[ADDRESS] + 2 * min(colour, 0), uint8)
     first, third = (_RED, _BLUE) if colour > 0 else (_BLUE, _RED)
-    places = stack(int32, 32)
-    lanes = ramp(float32, LANES)
-    share = -(-65536 // (taps * taps))
-    for v in range(height):
-        for u in range(0, width, LANES):
-            summed = splat(0, int32, LANES)
-            for i in range(taps):
-                for j in range(taps):
-                    du, dv = u + (j + 0.5) / taps - 0.5, v + (i + 0.5) / taps - 0.5
-                    xs = lanes * a + (x + a * du - b * dv + 0.5)
-                    ys = lanes * b + (y + b * du + a * dv + 0.5)
-                    columns = convert(minimum(maximum(xs, 0), last_x), int32)
-                    rows = convert(minimum(maximum(ys, 0), last_y), int32)
-                    if by_words:
-                        offsets = rows * down + columns * across - below
-                        safe = minimum(offsets, span - 4)
-                        words = gather(base, safe) >> ((offsets - safe) << 3)
-                        level = words & 255
-                        if colour:
-                            level = level * first + ((words >> 8) & 255) * _GREEN
-                            level = (level + ((words >> 16) & 255) * third + 32768) >> 16
-                    else:
-                        store(places, 0, columns)
-                        store(places, LANES, rows)
-                        _read_slowly(job, places)
-                        level = load(places, 0, LANES)
-                    summed += level
-            store(patch, v * width + u, convert((summed * share) >> 16, uint8))
+    columns, rows = stack(int32, MAX_WIDTH), stack(int32, MAX_WIDTH)
+    levels, sums = stack(int32, MAX_WIDTH), stack(int32, MAX_WIDTH)
+    band, share = max(512 // width, 1), -(-65536 // (taps * taps))
+    for top in range(0, height, band):
+        count = min(band, height - top) * width
+        for tap in range(taps * taps):
+            du, dv = (tap % taps + 0.5) / taps - 0.5, top + (tap // taps + 0.5) / taps - 0.5
+            farthest = splat(-1 << 31, int32, LANES)
+            for line in range(0, count, width):
+                x0, y0 = x + a * du - b * dv + 0.5, y + by * du + ay * dv + 0.5
+                us = ramp(float32, LANES)
+                for i in range(line, line + width, LANES):
+                    column = convert(minimum(maximum(us * a + x0, 0), last_x), int32)
+                    row = convert(minimum(maximum(us * by + y0, 0), last_y), int32)
+                    place = row * down + column * across
+                    store(columns, i, column)
+                    store(rows, i, row)
+                    store(levels, i, place)
+                    farthest = maximum(farthest, place)
+                    us += LANES
+                dv += 1
+            if direct and not colour:
+                fetch_bytes(base, levels, count)
+            elif direct and not bits(farthest > highest - 1):
+                fetch_words(base, levels, count)
+                for i in range(0, count, LANES):
+                    word = load(levels, i, LANES)
+                    luma = (word & 255) * first + (word >> 8 & 255) * _GREEN
+                    store(levels, i, (luma + (word >> 16 & 255) * third + 32768) >> 16)
+            else:
+                _read_slowly(job, columns, rows, count, levels)
+            for i in range(0, count, LANES):
+                level = load(levels, i, LANES)
+                if taps > 1:
+                    if tap:
+                        level += load(sums, i, LANES)
+                    store(sums, i, level)
+                    level = level * share >> 16
+                store(patch, top * width + i, convert(level, uint8))
+
+
+@part
+def warm(job: Any, x: float, y: float, reach: float, skip: int, share: int, shares: int) -> None:
+    """Start loading one of `shares` bands of every `skip`-th row within `reach` of (x, y)."""
+    across, last_x, last_y = job[ACROSS], job[WIDTH] - 1.0, job[HEIGHT] - 1.0
+    if not (0 < across and 0 < reach * across < 1024 and abs(x) + abs(y) < FARTHEST):
+        return  # pixels so far apart share no cache line
+    top = y - reach + 2 * reach * share / shares
+    first, last = int(max(top, 0)), int(min(top + 2 * reach / shares, last_y))
+    left, right = int(max(x - reach, 0)) * across, int(min(x + reach, last_x)) * across
+    for row in range(first // skip, last // skip + 1):
+        line = job[ADDRESS] + row * skip * job[DOWN]
+        for address in range((line + left) & -64, line + right, 64):
+            prefetch(recast(address, uint8), 0)

@@ -38,7 +38,10 @@ def descend(
         for t in range(0, trees, 2):
             even += load(table, ((t << tests) + lit[t]) * LANES, LANES)
             odd += load(table, ((t + 1 << tests) + lit[t + 1]) * LANES, LANES)
-        target, dual = load(pointer(targets), n * LANES, LANES), load(pointer(duals), n * LANES, LANES)
+        target, dual = (
+            load(pointer(targets), n * LANES, LANES),
+            load(pointer(duals), n * LANES, LANES),
+        )
         penalty = load(pointer(penalties), n * LANES, LANES)
         moved = dual + (target - even - odd - dual * penalty) / (penalty + trees)
         moved = where(one_sided, maximum(moved * target, 0) * target, moved)

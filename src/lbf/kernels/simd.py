@@ -284,18 +284,6 @@ def average(left: Any, right: Any) -> Any:
 
 
 @_primitive
-def high_product(left: Any, right: Any) -> Any:
-    """The upper 16 bits of the product of two uint16 vectors."""
-
-    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
-        wide = ir.VectorType(_I32, left.lanes)
-        product = builder.mul(builder.zext(x, wide), builder.zext(y, wide))
-        return builder.trunc(builder.lshr(product, ir.Constant(wide, [16] * left.lanes)), x.type)
-
-    return left, emit
-
-
-@_primitive
 def bits(mask: Any) -> Any:
     """A mask as an integer: zero if no lane is set."""
 

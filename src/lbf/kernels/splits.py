@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32, int16, int32
 
 from lbf.kernels.jit import inline, kernel
-from lbf.kernels.simd import at, convert, load, maximum, pointer, splat, store, where
+from lbf.kernels.simd import at, convert, load, pointer, splat, store, where
 from lbf.kernels.trees import THRESHOLD_STEP
 
 BLOCK = 32  # candidates that are scored together

@@ -1,13 +1,12 @@
 """The cascade's steps one at a time, over many patches: for training and for `features`."""
 
 import numpy as np
-from numpy import float32, int32, uint8
+from numpy import int32, uint8
 
-from lbf.kernels.cascade import padded
-from lbf.kernels.channels import expand
+from lbf.kernels.channels import expand, grey_of
 from lbf.kernels.jit import kernel
-from lbf.kernels.pixels import JOB_SIZE, cut
-from lbf.kernels.simd import LANES, at, convert, gather, load, pointer, splat, store
+from lbf.kernels.pixels import JOB_SIZE, cut, fetch_bytes
+from lbf.kernels.simd import LANES, at, convert, load, pointer, prefetch, splat, store
 from lbf.kernels.trees import locate, regress, snap, walk
 
 
@@ -18,7 +17,7 @@ def cut_patches(jobs: np.ndarray, frames: np.ndarray, taps: int, patches: np.nda
     for n in range(count):
         frame = (frames[n, 0], frames[n, 1], frames[n, 2], frames[n, 3])
         patch = at(pointer(patches), n * height * width)
-        cut(at(pointer(jobs), n * JOB_SIZE), frame, width, height, taps, patch)
+        cut(at(pointer(jobs), n * JOB_SIZE), frame, width, height, taps, np.int64(1), patch)
 
 
 @kernel
@@ -42,10 +41,13 @@ def survey(
     height, width = patches.shape[1:]
     size, room = height * width, pointer(planes)
     corners = np.empty(points.shape[1], int32)
+    pool = result.shape[2]
+    places = np.empty(pool, int32)
     for i in range(len(chosen)):
         patch = at(pointer(patches), chosen[i] * size)
         for j in range(0, size, 64):
-            store(room, j, load(patch, j, 64))
+            prefetch(patch, size + j)
+            store(grey_of(room, width, height), j, load(patch, j, 64))
         expand(room, width, height)
         snap(pointer(points[chosen[i]]), points.shape[1] // 2, pointer(corners))
         if tests:
@@ -53,15 +55,17 @@ def survey(
             anchors, nodes = pointer(landmarks), pointer(words)
             walk(room, width, height, pointer(corners), anchors, nodes, trees, tests, leaves)
             continue
-        pool = result.shape[2]
         for k in range(len(landmarks)):
             corner = splat(corners[landmarks[k]], int32, LANES)
             values = at(pointer(result), (k * result.shape[1] + first + i) * pool)
             for j in range(0, pool, LANES):
+                prefetch(values, pool + j)
                 pixels = load(pointer(words), k * pool + j, LANES)
-                places = locate(corner, pixels, pixels >> 10, width, height)
-                store(values, j, convert(gather(room, places), uint8))
-    corners[0] = 0  # keeps the array alive up to here
+                store(pointer(places), j, locate(corner, pixels, pixels >> 10, width, height))
+            fetch_bytes(room, pointer(places), pool)
+            for j in range(0, pool, LANES):
+                store(values, j, convert(load(pointer(places), j, LANES), uint8))
+    corners[0] = places[0] = 0  # keeps the arrays alive up to here
 
 
 @kernel
@@ -77,4 +81,6 @@ def add_rows(
     (rank, outputs), trees = basis.shape, leaves.shape[1]
     for n in range(len(leaves)):
         lit, sums = pointer(leaves[n]), pointer(result[n])
-        regress(lit, trees, tests, pointer(rows), rank, pointer(scales), pointer(basis), outputs, sums)
+        regress(
+            lit, trees, tests, pointer(rows), rank, pointer(scales), pointer(basis), outputs, sums
+        )

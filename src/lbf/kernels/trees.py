@@ -13,7 +13,7 @@ Node i has children 2 i + 1 and 2 i + 2. Trees are interleaved in sixteens, (T /
 from typing import Any
 
 import numpy as np
-from numpy import float32, int16, int32, uint8, uint64
+from numpy import float32, int16, int32, uint8
 
 from lbf.kernels.jit import inline, part
 from lbf.kernels.simd import (
@@ -57,7 +57,8 @@ def unpack_nodes(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray,
 
 
 def interleave(nodes: np.ndarray) -> np.ndarray:
-    """(T, nodes) in the order that `walk` reads."""
+    """(T, nodes) in the order that `walk` reads, filled up to a multiple of 16 trees."""
+    nodes = np.pad(nodes, ((0, -len(nodes) % LANES), (0, 0)))
     return np.ascontiguousarray(nodes.reshape(-1, LANES, nodes.shape[1]).transpose(0, 2, 1))
 
 
@@ -91,6 +92,7 @@ def walk(
     leaves: Any,
 ) -> None:
     """Write the leaf that each tree reaches. `landmarks` (T,) int32 are the trees' own.
+    Like `nodes` and `leaves`, they are padded to a multiple of 16 trees.
 
     All trees go down a level together, without branches. Vector code finds the pixels; plain loads
     read them, which beats the gather instructions of today's CPUs.
@@ -124,8 +126,9 @@ def walk(
                 store(firsts, t, locate(corner, node, node >> 10, width, height))
                 store(seconds, t, locate(corner, node >> 5, node >> 13, width, height))
             if level < tests:
-                for t in range(0, count, 8):
-                    for i in range(t, t + 8):
+                for t in range(0, count, LANES):
+                    for k in range(LANES):
+                        i = t + k
                         gaps[i] = int32(planes[firsts[i]]) - int32(planes[seconds[i]])
 
 
@@ -152,7 +155,8 @@ def regress(
         for start in range(0, trees, _CHUNK):
             partial = splat(0, int16, ROW_BLOCK)
             for t in range(start, min(start + _CHUNK, trees), 4):
-                for i in range(t, t + 4):
+                for k in range(4):
+                    i = t + k
                     row = load(rows, ((i << tests) + leaves[i]) * rank + first, ROW_BLOCK)
                     partial += convert(row, int16)
             summed += convert(partial, int32)

@@ -5,31 +5,29 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, uint8
 
-from lbf.kernels.jit import inline, kernel, part
+from lbf.kernels.jit import inline, kernel
+from lbf.kernels.pixels import fetch_words
 from lbf.kernels.simd import (
     LANES,
     at,
     average,
     convert,
-    gather,
     load,
     maximum,
     minimum,
     pointer,
+    prefetch,
     ramp,
     recast,
     splat,
     store,
-    total,
 )
 
 CELL = 8  # a view's fields are linear between grid nodes this many pixels apart
 
 
 @kernel
-def bend(
-    anchors: np.ndarray, pulls: np.ndarray, softness: float, fields: np.ndarray
-) -> None:
+def bend(anchors: np.ndarray, pulls: np.ndarray, softness: float, fields: np.ndarray) -> None:
     """Add to fields[:, :2] of (N, F, rows, columns) a smooth blend of `pulls` at `anchors`.
 
     Both are (N, L, 2) in view pixels. `columns` is a multiple of 16.
@@ -53,7 +51,9 @@ def bend(
 @inline
 def _between(field: Any, columns: int, row: int, column: int, u: float, v: float) -> float:
     p = at(field, row * columns + column)
-    return (p[0] + (p[1] - p[0]) * u) * (1 - v) + (p[columns] + (p[columns + 1] - p[columns]) * u) * v
+    return (p[0] + (p[1] - p[0]) * u) * (1 - v) + (
+        p[columns] + (p[columns + 1] - p[columns]) * u
+    ) * v
 
 
 @kernel
@@ -67,8 +67,12 @@ def unbend(fields: np.ndarray, wanted: np.ndarray, points: np.ndarray) -> None:
                 x, y = points[n, i, 0] / CELL, points[n, i, 1] / CELL
                 column, row = min(max(int(x), 0), columns - 2), min(max(int(y), 0), rows - 2)
                 u, v = x - column, y - row
-                points[n, i, 0] += 0.5 * (wanted[n, i, 0] - _between(across, columns, row, column, u, v))
-                points[n, i, 1] += 0.5 * (wanted[n, i, 1] - _between(down, columns, row, column, u, v))
+                points[n, i, 0] += 0.5 * (
+                    wanted[n, i, 0] - _between(across, columns, row, column, u, v)
+                )
+                points[n, i, 1] += 0.5 * (
+                    wanted[n, i, 1] - _between(down, columns, row, column, u, v)
+                )
 
 
 @inline
@@ -102,9 +106,12 @@ def render(
     """
     height, width = views.shape[1:]
     rows = height // CELL + 1
-    lines = np.empty((rows, 3, width), float32)
+    lines = np.empty((rows + 2, 3, width), float32)
+    words, parts = recast(pointer(lines[rows]), int32), pointer(lines[rows + 1])
     for n in range(len(views)):
         crop, tall, wide = at(pointer(store_), crops[n, 0]), crops[n, 1], crops[n, 2]
+        for i in range(0, tall * wide, 64):
+            prefetch(crop, i)
         for row in range(rows):
             for f in range(3):
                 line, previous = pointer(lines[row, f]), float32(0)
@@ -122,13 +129,20 @@ def render(
         for v in range(height):
             line, share = pointer(lines[v // CELL]), v % CELL / CELL
             for u in range(0, width, LANES):
-                x = minimum(maximum(_mix(line, u, 3 * width, share), 0), wide - 1.001)
-                y = minimum(maximum(_mix(line, width + u, 3 * width, share), 0), tall - 1.001)
+                x = minimum(maximum(_mix(line, u, 3 * width, share), 0), wide - 1.01)
+                y = minimum(maximum(_mix(line, width + u, 3 * width, share), 0), tall - 1.01)
                 column, row_ = convert(x, int32), convert(y, int32)
-                places, right = row_ * wide + column, x - convert(column, float32)
-                upper = _pair(gather(crop, places), right)
-                lower = _pair(gather(crop, places + wide), right)
-                level = upper + (lower - upper) * (y - convert(row_, float32))
+                store(words, u, row_ * wide + column)
+                store(words, width + u, row_ * wide + column + wide)
+                store(parts, u, x - convert(column, float32))
+                store(parts, width + u, y - convert(row_, float32))
+            fetch_words(crop, words, 2 * width)
+            for u in range(0, width, LANES):
+                upper = _pair(load(words, u, LANES), load(parts, u, LANES))
+                lower = _pair(load(words, width + u, LANES), load(parts, u, LANES))
+                store(parts, u, upper + (lower - upper) * load(parts, width + u, LANES))
+            for u in range(0, width, LANES):
+                level = load(parts, u, LANES)
                 level += level * (level - 255) * (curve / 255)
                 level = level * _mix(line, 2 * width + u, 3 * width, share) + offset
                 level += load(grain, v * width + u, LANES) * strength

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from lbf.kernels.channels import CHANNELS
+from lbf.kernels.pixels import MAX_WIDTH
 from lbf.kernels.simd import LANES
 from lbf.kernels.trees import unpack_nodes
 
 MAX_POINTS = 4096
-MAX_PATCH_SIDE = 1024
+MAX_PATCH_SIDE = MAX_WIDTH
 MAX_TESTS = 8
 MAX_TAPS = 4
 
@@ -72,7 +73,7 @@ class Patch:
 class Stage:
     """T trees, and the regression from their leaves to O outputs, at rank R.
 
-    landmarks: (T,) int32, the landmark that each tree looks around. T is a multiple of 16.
+    landmarks: (T,) int32, the landmark that each tree looks around. T is a multiple of 4.
     nodes: (T, 2 ** tests - 1) int32, packed as `kernels.trees` says.
     The outputs are bias (O,) + (sum of the lit `rows` * scales (R,)) @ basis (R, O), where
     rows (T, 2 ** tests, R) and basis are int8, and R is even.
@@ -91,7 +92,7 @@ class Stage:
 
     def check(self, points: int, outputs: int) -> None:
         tests, trees, rank = require_trees(self.nodes), len(self.nodes), self.scales.size
-        require(trees % LANES == 0, f"the number of trees is not a multiple of {LANES}")
+        require(trees % 4 == 0, "the number of trees is not a multiple of 4")
         require(rank > 0 and rank % 2 == 0, "the rank is not even")
         require_array(self.landmarks, "landmarks", np.int32, trees)
         known = (self.landmarks >= 0) & (self.landmarks < points)

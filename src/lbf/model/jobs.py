@@ -1,5 +1,6 @@
 """Telling the kernels where an image's pixels are, without copying them."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -63,3 +64,25 @@ def fill_job(jobs: np.ndarray, row: int, image: Any, box: Any = _ANY_BOX) -> np.
 
 def new_jobs(count: int) -> np.ndarray:
     return np.empty((count, JOB_SIZE), np.int64)
+
+
+def to_bytes(image: np.ndarray, region: tuple[slice, slice] = np.s_[:, :]) -> np.ndarray:
+    """A region of an image, (H, W) or (H, W, 3) uint8, at the levels that the kernels see."""
+    part = image[region]
+    if image.ndim == 3:
+        part = part[..., :3] if image.shape[2] > 2 else part[..., 0]
+    if image.dtype == _BYTES:
+        return part
+    black, gain = levels(image)
+    return np.nan_to_num((part - black) * gain + 0.5).clip(0, 255).astype(np.uint8)
+
+
+def read_grey(source: Path | np.ndarray) -> np.ndarray:
+    """An image file or array as the kernels see it, (H, W) uint8."""
+    from PIL import Image
+
+    from lbf.formats.images import read_image
+
+    if isinstance(source, Path):
+        return read_image(source, grey=True)
+    return np.asarray(Image.fromarray(to_bytes(as_image(source))).convert("L"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lbf.geometry.similarity import fit_pose, to_complex, to_points
+from lbf.geometry.similarity import fit_pose, to_points
 from lbf.kernels.channels import room
 from lbf.kernels.survey import cut_patches, survey
 from lbf.kernels.trees import interleave
@@ -27,7 +27,7 @@ def cut_about(
     jobs: np.ndarray, shapes: np.ndarray, mean: np.ndarray, patch: Patch
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The patches of complex `shapes` (N, L), and their poses a and t."""
-    a, t = patch.frame(*fit_pose(to_complex(mean), shapes))
+    a, t = patch.frame(*fit_pose(mean, shapes))
     return cut(jobs, a, t, patch), a, t
 
 
@@ -48,11 +48,12 @@ def find_leaves(
     patches: np.ndarray, points: np.ndarray, landmarks: np.ndarray, nodes: np.ndarray
 ) -> np.ndarray:
     """The leaf (N, T) that each sample reaches in each tree."""
-    leaves = np.empty((1, len(patches), len(nodes)), np.uint8)
+    landmarks = pad(landmarks)
+    leaves = np.empty((1, len(patches), len(landmarks)), np.uint8)
     chosen, tests = np.arange(len(patches)), nodes.shape[1].bit_length()
     words = interleave(nodes).ravel()
-    survey(patches, points, chosen, landmarks.copy(), words, tests, _scratch(patches), 0, leaves)
-    return leaves[0]
+    survey(patches, points, chosen, landmarks, words, tests, _scratch(patches), 0, leaves)
+    return leaves[0, :, : len(nodes)]
 
 
 def _scratch(patches: np.ndarray) -> np.ndarray:

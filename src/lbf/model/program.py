@@ -11,9 +11,9 @@ from lbf.model.cascade import Cascade, Patch, Stage, pad
 _LINE = 64  # bytes in a cache line
 
 
-def aligned_zeros(size: int) -> np.ndarray:
+def aligned_zeros(size: int, clear: bool = True) -> np.ndarray:
     """Bytes that start on a cache line."""
-    block = np.zeros(size + _LINE, np.uint8)
+    block = (np.zeros if clear else np.empty)(size + _LINE, np.uint8)
     return block[-block.ctypes.data % _LINE :][:size]
 
 
@@ -41,18 +41,20 @@ def build_program(cascade: Cascade) -> np.ndarray:
     count = len(cascade.mean)
     posing = projector(to_complex(cascade.mean.astype(float))).reshape(4, -1).astype(np.float32)
     table[words.POINTS], table[words.STAGES] = count, len(steps)
+    table[words.OPENING] = len(cascade.phases[0].stages) if steps else 0
     table[words.START], table[words.PROJECTOR] = place(cascade.start), place(pad(posing))
     for row, (patch, stage) in zip(
         table[words.HEADER :].reshape(-1, words.STAGE_SIZE), steps, strict=True
     ):
         if patch:
+            table[words.DETAIL] = max(table[words.DETAIL], patch.scale * patch.taps)
             row[words.WIDTH : words.TAPS + 1] = patch.width, patch.height, patch.scale, patch.taps
             table[words.PATCH_ROOM] = max(table[words.PATCH_ROOM], room(patch.width, patch.height))
         trees, bias = len(stage.nodes), pad(stage.bias)
         table[words.LEAF_ROOM] = max(table[words.LEAF_ROOM], trees + -trees % _LINE)
         row[words.JUDGES] = stage is cascade.judge
         row[words.TREES : words.OUTPUTS + 1] = trees, stage.tests, stage.scales.size, bias.size
-        arrays = (stage.landmarks, interleave(stage.nodes), *regression_arrays(stage), bias)
+        arrays = (pad(stage.landmarks), interleave(stage.nodes), *regression_arrays(stage), bias)
         row[words.LANDMARKS : words.BIAS + 1] = [place(array) for array in arrays]
     program = aligned_zeros(place(table[:0]))
     for start, array in pieces:

@@ -1,53 +1,124 @@
-"""What a training run can be told, and the presets."""
+"""What a training run can be told. docs/training.md describes each setting."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from lbf.errors import InputError
+from lbf.geometry.similarity import to_points
+from lbf.kernels.splits import BLOCK
+from lbf.model.cascade import MAX_PATCH_SIDE, MAX_TAPS, MAX_TESTS, Patch
+
+
+def _check(owner: object, low: float, high: float, *names: str, step: int = 0) -> None:
+    for name in names:
+        value = getattr(owner, name)
+        whole = not step or (isinstance(value, int) and value % step == 0)
+        if not (whole and all(low <= each <= high for each in np.ravel(value))):
+            kind = ("a number", "a whole number", f"a multiple of {step}")[min(step, 2)]
+            raise InputError(f"{name} is {value}, but must be {kind} from {low} to {high}")
 
 
 @dataclass(frozen=True)
 class PhasePlan:
-    scale: int
-    margin: float
+    """Stages that share a patch. Lengths are in object sizes, unless they are called pixels."""
+
+    scale: int  # the object's size in patch pixels
+    margin: float  # the patch's reach beyond the mean shape
     stages: int
-    trees: int
-    tests: int
-    rank: int
-    radius: tuple[float, float]
-    taps: int = 1
-    shake: float = 0.0
+    trees: int  # in each stage, over all landmarks
+    tests: int  # from a tree's root to a leaf
+    rank: int  # the length of a leaf's row
+    radius: tuple[float, float]  # of the first and the last stage's pixels; at most 15 pixels
+    taps: int = 1  # image pixels that are averaged along each side of a patch pixel
+    shake: float = 0.0  # noise that is added to the training shapes before this phase
+
+    def __post_init__(self) -> None:
+        _check(self, 16, MAX_PATCH_SIDE, "scale", step=1)
+        _check(self, 1, 100, "stages", step=1)
+        _check(self, 4, 100_000, "trees", step=4)
+        _check(self, 1, MAX_TESTS, "tests", step=1)
+        _check(self, 2, 1024, "rank", step=2)
+        _check(self, 1, MAX_TAPS, "taps", step=1)
+        _check(self, 0.001, 2, "radius")
+        _check(self, 0, 2, "margin", "shake")
+
+    def patch(self, mean: np.ndarray) -> Patch:
+        """The patch for a complex mean shape."""
+        sides = (np.ptp(to_points(mean), axis=0) + 2 * self.margin) * self.scale
+        width, height = sides.clip(16, MAX_PATCH_SIDE).tolist()
+        return Patch(round(width / 16) * 16, round(height / 4) * 4, self.scale, self.taps)
 
 
 @dataclass(frozen=True)
 class Config:
+    """All settings of a training run. Lengths are in object sizes, and angles in degrees."""
+
     phases: tuple[PhasePlan, ...]
-    samples: int = 60_000
-    starts: int = 3
-    forest_samples: int = 12_000
-    bag: float = 0.6
-    node_samples: int = 3000
-    candidates: int = 512
-    pool: int = 48
-    boosting: float = 0.5
-    penalty: float = 0.1
+
+    # Samples, drawn anew for each phase
+    samples: int = 160_000
+    starts: int = 2  # samples that share a view
+
+    # Forests
+    forest_samples: int = 48_000  # the samples that a stage's trees grow on
+    bag: float = 0.9  # the share of those that one tree sees
+    node_samples: int = 16_000  # the most that a node looks at
+    candidates: int = 512  # at each node, rounded up to a multiple of 32
+    pool: int = 48  # the pixels of each channel that a landmark's candidates are made of
+    boosting: float = 0.5  # how much of what earlier trees explain is hidden from later ones
+
+    # Regression
+    penalty: float = 0.03  # the ridge penalty for each sample, at 128 trees
     epochs: int = 3
-    robust: float = 0.0
-    cross: float = 0.0
-    damping: float = 20
-    # starts
-    shift: float = 0.05
+    robust: float = 0.3  # samples weigh as their residual's length to the minus this power
+
+    # Starts, as standard deviations about the box
+    shift: float = 0.06
     zoom: float = 0.07
-    roll: float = 12.0
-    headroom: float = 0.14
-    other_shapes: float = 0.2
-    # views
-    turn: float = 15.0
-    nod: float = 10.0
-    morph: float = 0.5
-    stretch: float = 0.05
-    light: float = 0.3
-    shadow: float = 0.3
-    noise: float = 3.0
+    roll: float = 11.0
+    headroom: float = 0.0  # the most by which a box can be higher and larger, as with a forehead
+    other_shapes: float = 0.3  # the share of starts that are another object's shape, not the mean
+    any_rotation: bool = False
+
+    # Views
+    turn: float = 11.0  # yaw and pitch, for layouts whose depth is known
+    nod: float = 6.0
+    morph: float = 0.0  # the most of the difference from another object's shape that is added
+    stretch: float = 0.02
+    light: float = 0.2
+    shadow: float = 0.3  # the shares of views with a shadow, a blur and something in front
     blur: float = 0.3
-    cover: float = 0.3
-    softness: float = 0.08
-    near: int = 1
-    lamx: float = 0
+    cover: float = 0.5
+    noise: float = 3.0  # the most, in grey levels
+
+    # The judge, which gives the score, and the detector
+    judge_samples: int = 60_000
+    judge_trees: int = 144
+    detector_samples: int = 24_000
+    detector_trees: int = 256
+    proposals: float = 12.0  # the most false ones in an average background image
+    min_size: float = 0.0  # pixels; 0 stands for 0.6 of the smallest training objects' size
+
+    def __post_init__(self) -> None:
+        if not self.phases:
+            raise InputError("a configuration needs at least one phase")
+        counts = ("samples", "forest_samples", "node_samples", "judge_samples", "detector_samples")
+        _check(self, 100, 100_000_000, *counts, step=1)
+        _check(self, 1, 100_000, "starts", "candidates", step=1)
+        _check(self, 2, 100, "epochs", step=1)
+        _check(self, BLOCK + 16, 1024, "pool", step=16)
+        _check(self, 16, 4096, "judge_trees", "detector_trees", step=16)
+        _check(self, 1e-6, 1000, "penalty", "proposals")
+        _check(self, 0.01, 1, "bag")
+        _check(self, 0, 1, "boosting", "robust", "shift", "zoom", "headroom", "other_shapes")
+        _check(self, 0, 1, "morph", "stretch", "light", "shadow", "blur", "cover")
+        _check(self, 0, 180, "roll", "turn", "nod", "noise")
+        _check(self, 0, 100_000, "min_size")
+
+
+def check_names(names: Iterable[str]) -> None:
+    known = [each.name for each in fields(Config)]
+    for name in sorted(set(names) - set(known)):
+        raise InputError(f"there is no setting {name!r}: the settings are {', '.join(known)}")

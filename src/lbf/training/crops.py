@@ -8,10 +8,9 @@ import numpy as np
 from PIL import Image
 
 from lbf.cores import spread
-from lbf.formats.dataset import Sample
-from lbf.formats.images import read_image
-from lbf.geometry.similarity import box_pose, object_boxes, to_complex
-from lbf.model.jobs import as_image, levels
+from lbf.formats.dataset import by_image
+from lbf.geometry.similarity import box_pose, to_complex
+from lbf.model.jobs import read_grey
 
 CONTEXT = 0.7  # kept on each side of an object, in object sizes
 
@@ -36,19 +35,6 @@ class Crops:
         return Crops(self.pixels, self.places[indices], self.zoom[indices], self.origin[indices])
 
 
-def read_grey(source: Path | np.ndarray) -> np.ndarray:
-    """An image as the kernels see it, (H, W) uint8."""
-    if not isinstance(source, np.ndarray):
-        return read_image(source, grey=True)
-    image = as_image(source)
-    if image.dtype != np.uint8:
-        black, gain = levels(image)
-        image = np.nan_to_num((image - black) * gain + 0.5).clip(0, 255).astype(np.uint8)
-    if image.ndim == 3 and image.shape[2] > 2:
-        return np.asarray(Image.fromarray(image[..., :3]).convert("L"))
-    return image.reshape(*image.shape[:2], -1)[..., 0]
-
-
 def cut_crops(
     sources: Sequence[Path | np.ndarray],
     boxes: np.ndarray,
@@ -67,16 +53,13 @@ def cut_crops(
     places = np.column_stack([ends - sides.prod(axis=1), sides[:, ::-1]])
     origin = to_complex(corner - 0.5 + 0.5 / zoom)[:, None]
     crops = Crops(np.zeros(ends[-1] + 4, np.uint8), places, zoom, origin)
-    sharing: dict[object, list[int]] = {}
-    for i, source in enumerate(sources):
-        sharing.setdefault(id(source) if isinstance(source, np.ndarray) else source, []).append(i)
 
     def fill(indices: list[int]) -> None:
         image = Image.fromarray(read_grey(sources[indices[0]]))
         for i in indices:
             crops[i][:] = _shrink(image, corner[i], sides[i], zoom[i, 0])
 
-    spread(fill, sharing.values(), threads)
+    spread(fill, by_image(sources), threads)
     return crops
 
 
@@ -87,5 +70,9 @@ def _shrink(image: Image.Image, corner: np.ndarray, sides: np.ndarray, zoom: flo
     if (high <= low).any():
         return np.zeros(sides[::-1], np.uint8)
     region = np.clip([corner + low / zoom, corner + high / zoom], 0, image.size)
-    inside = image.resize(tuple(high - low), Image.Resampling.BOX if zoom > 0.999 else Image.Resampling.HAMMING, tuple(region.ravel()))
+    inside = image.resize(
+        tuple(high - low),
+        Image.Resampling.BOX if zoom > 0.999 else Image.Resampling.HAMMING,
+        tuple(region.ravel()),
+    )
     return np.pad(np.asarray(inside), np.column_stack([low, sides - high])[::-1], mode="edge")

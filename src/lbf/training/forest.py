@@ -10,13 +10,19 @@ from lbf.model.cascade import pad
 from lbf.model.patches import read_pools
 from lbf.training.config import Config
 
+_CROSS = 0.5  # the share of candidates whose two pixels have their channels drawn apart
+_DAMPING = 20.0
 _ROUND = 16  # trees that grow side by side, on the same residuals
 
 
-def draw_pixels(count: int, per_channel: int, radius: float, rng: np.random.Generator) -> np.ndarray:
+def draw_pixels(
+    count: int, per_channel: int, radius: float, rng: np.random.Generator
+) -> np.ndarray:
     """`count` pools of packed pixels within `radius`, (count, channels * per_channel)."""
     shape = (count, CHANNELS, per_channel)
-    offsets = min(radius, REACH - 1) * rng.random(shape) ** 0.6 * np.exp(2j * np.pi * rng.random(shape))
+    offsets = (
+        min(radius, REACH - 1) * rng.random(shape) ** 0.6 * np.exp(2j * np.pi * rng.random(shape))
+    )
     x, y = np.rint([offsets.real, offsets.imag]).astype(np.int32)
     return pack_pixels(x, y, np.arange(CHANNELS)[:, None]).reshape(count, -1)
 
@@ -36,7 +42,7 @@ def grow(
     """
     shape, per_channel = (2**tests - 1, -(-config.candidates // BLOCK)), len(pixels) // CHANNELS
     channels = rng.integers(CHANNELS, size=(*shape, 2))
-    channels = np.where(rng.random((*shape, 1)) < config.cross, channels, channels[..., :1])
+    channels = np.where(rng.random((*shape, 1)) < _CROSS, channels, channels[..., :1])
     choices = per_channel - BLOCK + 1
     first = rng.integers(choices, size=shape)
     second = (first + rng.integers(1, choices, size=shape)) % choices
@@ -45,7 +51,9 @@ def grow(
     unit = 40 / max(np.sqrt(np.square(targets).mean()), 1e-12)
     whole = np.rint(targets * unit).clip(-127, 127).astype(np.int16, order="C")
     splits, leaves = np.empty((shape[0], 3), np.int32), np.empty(len(pool), np.uint8)
-    grow_tree(pool, whole, members.astype(np.int32), blocks, draws, config.node_samples, float(config.damping), splits)
+    grow_tree(
+        pool, whole, members.astype(np.int32), blocks, draws, config.node_samples, _DAMPING, splits
+    )
     pool_leaves(pool, splits, leaves)
     return pack_nodes(pixels[splits[:, 0]], pixels[splits[:, 1]], splits[:, 2]), leaves
 
@@ -68,7 +76,9 @@ def grow_forests(
     have explained.
     """
     used = rng.permutation(len(readouts))[:trees].astype(np.int32)
-    chosen = np.sort(rng.permutation(len(patches))[: config.forest_samples])
+    chosen = np.sort(
+        rng.permutation(len(patches))[: config.forest_samples | 1]
+    )  # odd: pools share no cache sets
     pixels = draw_pixels(len(used), config.pool, radius, rng)
     pools = np.empty((len(used), len(chosen), pixels.shape[1]), np.uint8)
     spread(
@@ -87,8 +97,12 @@ def grow_forests(
 
     nodes: list[np.ndarray] = []
     for first in range(0, trees, _ROUND):
-        grown, leaves = zip(*spread(one, range(first, first + _ROUND), threads), strict=True)
+        grown, leaves = zip(
+            *spread(one, range(first, min(first + _ROUND, trees)), threads), strict=True
+        )
         nodes += grown
         if config.boosting:
-            subtract_leaf_means(np.stack(leaves), 2**tests, float(config.boosting), len(chosen) / 200, left)
+            subtract_leaf_means(
+                np.stack(leaves), 2**tests, float(config.boosting), len(chosen) / 200, left
+            )
     return np.resize(used, trees), np.stack(nodes)

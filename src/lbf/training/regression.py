@@ -53,7 +53,11 @@ def solve(
 
 
 def quantise(
-    landmarks: np.ndarray, nodes: np.ndarray, weights: np.ndarray, basis: np.ndarray, bias: np.ndarray
+    landmarks: np.ndarray,
+    nodes: np.ndarray,
+    weights: np.ndarray,
+    basis: np.ndarray,
+    bias: np.ndarray,
 ) -> Stage:
     """A stage with `weights` (T, leaves, R) and `basis` (R, O) in int8."""
     middles = (weights.max(axis=1, keepdims=True) + weights.min(axis=1, keepdims=True)) / 2
@@ -62,7 +66,14 @@ def quantise(
     basis_unit = np.maximum(abs(basis).max(axis=1), 1e-10) / 127
     rows, axes = np.rint(weights / row_unit), np.rint(basis / basis_unit[:, None])
     scales = (row_unit * basis_unit).astype(np.float32)
-    return Stage(landmarks, nodes, rows.astype(np.int8), scales, axes.astype(np.int8, order="C"), bias.astype(np.float32))
+    return Stage(
+        landmarks,
+        nodes,
+        rows.astype(np.int8),
+        scales,
+        axes.astype(np.int8, order="C"),
+        bias.astype(np.float32),
+    )
 
 
 def apply(stage: Stage, leaves: np.ndarray, result: np.ndarray, threads: int | None) -> None:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from lbf.cores import slices, spread
-from lbf.geometry.similarity import fit_pose, to_complex, to_points
-from lbf.kernels.cascade import padded, run
+from lbf.geometry.similarity import fit_pose
 from lbf.kernels.pixels import ADDRESS
 from lbf.model.cascade import Cascade, Patch
+from lbf.model.fitter import Fitter, shapes_of
 from lbf.model.jobs import fill_job, new_jobs
 from lbf.model.patches import cut_about, flatten
-from lbf.model.program import build_program
 from lbf.training.config import Config
 from lbf.training.corpus import Corpus
 from lbf.training.starts import draw_starts
@@ -31,14 +30,28 @@ class Samples:
     def __len__(self) -> int:
         return len(self.patches)
 
+    @staticmethod
+    def join(parts: list["Samples"]) -> "Samples":
+        return Samples(
+            *(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0]))
+        )
 
-def advance(program: np.ndarray, jobs: np.ndarray, shapes: np.ndarray) -> np.ndarray:
-    """Where a program takes complex `shapes` (N, L)."""
-    count = shapes.shape[1]
-    rows = np.empty((len(shapes), 3 * count + 1), np.float32)
-    rows[:, : 2 * count] = to_points(shapes).reshape(len(shapes), 2 * count)
-    run(program, jobs, True, rows)
-    return to_complex(rows[:, : 2 * count].reshape(-1, count, 2))
+
+def cut_samples(
+    fitter: Fitter,
+    jobs: np.ndarray,
+    starts: np.ndarray,
+    patch: Patch,
+    truth: np.ndarray | None = None,
+    moves: np.ndarray | None = None,
+) -> Samples:
+    """Fit complex `starts` (N, L), add `moves` in the mean shape's frame, and cut the patches."""
+    shapes = shapes_of(fitter.fit(jobs, starts))
+    if moves is not None:
+        shapes = shapes + moves * fit_pose(fitter.mean, shapes)[0]
+    patches, a, t = cut_about(jobs, shapes, fitter.mean, patch)
+    points = flatten((shapes - t) / a)
+    return Samples(patches, points, points if truth is None else flatten((truth - t) / a))
 
 
 def draw_samples(
@@ -46,22 +59,23 @@ def draw_samples(
     cascade: Cascade,
     patch: Patch,
     count: int,
-    shake: float,
     config: Config,
     seed: list[int],
     threads: int | None,
+    shake: float = 0,
 ) -> Samples:
     """`count` samples for a phase that follows `cascade`.
 
     The cascade fits the objects that it has seen better than new ones, so `shake` disturbs its fits.
     """
-    program, start = build_program(cascade), to_complex(cascade.start)
-    size = -(-2 * len(start) // 16) * 16
+    fitter = Fitter(cascade)
+    size = flatten(fitter.mean[None]).size
     patches = np.empty((count, patch.height, patch.width), np.uint8)
     samples = Samples(patches, *np.empty((2, count, size), np.float32))
-    scale = max(64, patch.scale * (1 + patch.taps / 2))
+    scale = max(48, patch.scale * (0.8 + patch.taps / 2))
     views = -(-count // config.starts)
-    objects = np.resize(np.random.default_rng(seed).permutation(len(corpus)), views)
+    # An object's views come one after another, while its crop is in the cache.
+    objects = np.sort(np.resize(np.random.default_rng(seed).permutation(len(corpus)), views))
 
     def fill(batch: slice) -> None:
         rng = np.random.default_rng([*seed, batch.start + 1])
@@ -73,21 +87,18 @@ def draw_samples(
         jobs = jobs.repeat(len(view), axis=0)
         jobs[:, ADDRESS] += view * made.images.strides[0]
         truth, upright, flipped = made.shapes[view], made.upright[view], made.flipped[view]
-        shapes = draw_starts(corpus, objects[batch][view], truth, upright, flipped, start, config, rng)
-        shapes = advance(program, jobs, shapes)
-        if shake:
-            shapes = shapes + _disturbance(corpus, shapes, shake, rng)
-        patches[place], a, t = cut_about(jobs, shapes, cascade.mean, patch)
-        samples.points[place], samples.truth[place] = flatten((shapes - t) / a), flatten((truth - t) / a)
+        shapes = draw_starts(
+            corpus, objects[batch][view], truth, upright, flipped, fitter.start, config, rng
+        )
+        moves = shake * _disturbances(corpus, len(view), rng) if shake else None
+        for name, array in vars(cut_samples(fitter, jobs, shapes, patch, truth, moves)).items():
+            vars(samples)[name][place] = array
 
     spread(fill, slices(views, max(int(_BATCH_BYTES / (2.2 * scale) ** 2), 4)), threads)
     return samples
 
 
-def _disturbance(
-    corpus: Corpus, shapes: np.ndarray, shake: float, rng: np.random.Generator
-) -> np.ndarray:
-    count = len(shapes)
-    move = other_shapes(corpus, count, rng) - other_shapes(corpus, count, rng)
-    move = move + 0.03 * normal_points(rng, count) + 0.06 * normal_points(rng, count) * corpus.mean
-    return move * fit_pose(corpus.mean, shapes)[0] * shake * rng.exponential(size=(count, 1))
+def _disturbances(corpus: Corpus, count: int, rng: np.random.Generator) -> np.ndarray:
+    moves = other_shapes(corpus, count, rng) - other_shapes(corpus, count, rng)
+    moves += 0.03 * normal_points(rng, count) + 0.06 * normal_points(rng, count) * corpus.mean
+    return moves * rng.exponential(size=(count, 1))

@@ -1,5 +1,7 @@
 """Training one stage."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from lbf.cores import slices, spread
@@ -9,8 +11,7 @@ from lbf.training.config import Config, PhasePlan
 from lbf.training.forest import grow_forests
 from lbf.training.regression import apply, principal_axes, quantise, solve
 from lbf.training.samples import Samples
-import time,collections
-TM=collections.Counter()
+
 
 def all_leaves(
     samples: Samples, landmarks: np.ndarray, nodes: np.ndarray, threads: int | None
@@ -24,6 +25,17 @@ def all_leaves(
     return leaves
 
 
+def replay(samples: Samples, stages: Iterable[Stage], threads: int | None) -> None:
+    """Move the samples by stages that are already trained."""
+    for stage in stages:
+        apply(
+            stage,
+            all_leaves(samples, stage.landmarks, stage.nodes, threads),
+            samples.points,
+            threads,
+        )
+
+
 def train_stage(
     samples: Samples,
     count: int,
@@ -34,11 +46,12 @@ def train_stage(
     threads: int | None,
 ) -> Stage:
     """Learn a stage for shapes of `count` points, and move the samples by it."""
-    t0=time.process_time()
     residuals = (samples.truth - samples.points)[:, : 2 * count]
     lengths = np.sqrt(np.einsum("ij,ij->i", residuals, residuals))
     # Errors are judged by their length, not its square, so large residuals weigh less.
-    weights = (np.median(lengths) / np.maximum(lengths, np.median(lengths) / 2 + 1e-9)) ** config.robust
+    weights = (
+        np.median(lengths) / np.maximum(lengths, np.median(lengths) / 2 + 1e-9)
+    ) ** config.robust
     weights = (weights / weights.mean())[:, None]
     bias = np.einsum("ij,i->j", residuals, weights[:, 0]) / len(residuals)
     residuals -= bias
@@ -47,17 +60,21 @@ def train_stage(
     targets = residuals @ basis.T
     del residuals
     readouts = np.ascontiguousarray(basis.reshape(-1, count, 2).transpose(1, 0, 2))
-    t1=time.process_time()
     landmarks, nodes = grow_forests(
-        samples.patches, samples.points, targets * weights, readouts, plan.trees, plan.tests, radius, config, rng, threads
+        samples.patches,
+        samples.points,
+        targets * weights,
+        readouts,
+        plan.trees,
+        plan.tests,
+        radius,
+        config,
+        rng,
+        threads,
     )
-    t2=time.process_time()
     leaves = all_leaves(samples, landmarks, nodes, threads)
-    t3=time.process_time()
-    penalties = config.penalty * len(samples) / weights * (plan.trees/128)**.5
-    if config.lamx: sd=targets.std(0); penalties=penalties*(np.median(sd)/sd)**config.lamx
+    penalties = config.penalty * len(samples) / weights * (plan.trees / 128) ** 0.5
     rows = solve(leaves, plan.tests, targets, penalties, config.epochs, rng, threads)
     stage = quantise(landmarks, nodes, rows, basis, bias)
     apply(stage, leaves, samples.points, threads)
-    TM.update(pca=t1-t0,forest=t2-t1,leaves=t3-t2,solve=time.process_time()-t3)
     return stage

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lbf.geometry.similarity import box_pose, fit_pose, object_boxes
+from lbf.geometry.similarity import box_pose, fit_pose, normalise, object_boxes
 from lbf.training.config import Config
 from lbf.training.corpus import Corpus
 from lbf.training.views import normal_points, other_shapes
@@ -24,12 +24,12 @@ def _box_poses(
     given, given_middle = box_pose(corpus.boxes[chosen])
     offset = (given_middle - tight_middle) / tight
     offset = np.where(flipped[:, None], -offset.conj(), offset)
-    own = (rng.random((count, 1)) * 2).clip(0, 1)
+    own = (rng.random((count, 1)) * 2).clip(0, 0 if config.any_rotation else 1)
     middle, size = middle + own * offset * size, size * (given / tight) ** own
     # Some detectors' boxes take in the forehead, and centre on the features, not the outline.
-    loose = rng.uniform(-0.3, 1.1, (count, 1)).clip(0) * config.headroom
+    loose = rng.uniform(-1, 1.1, (count, 1)).clip(0) * config.headroom
     inward = (shapes.mean(axis=1, keepdims=True) - middle).real * rng.random((count, 1))
-    middle = middle - 1j * loose * size + inward * (loose > 0)
+    middle = middle - 1j * loose * size + inward * (loose > 0) * (rng.random((count, 1)) < 0.2)
     size = size * (1 + loose) * np.exp(config.zoom * rng.standard_normal((count, 1)))
     return size, middle + config.shift * size * normal_points(rng, count)
 
@@ -38,6 +38,7 @@ def start_shape(corpus: Corpus, config: Config) -> np.ndarray:
     """The mean shape (L,) as it lies on average in a box of size 1 about 0."""
     chosen = np.arange(max(len(corpus), 4000)) % len(corpus)
     shapes, rng = corpus.shapes[chosen], np.random.default_rng(0)
+    shapes = normalise(corpus.mean, shapes) if config.any_rotation else shapes
     flipped = np.zeros(len(chosen), bool)
     size, middle = _box_poses(corpus, chosen, shapes, flipped, config, rng)
     a, t = fit_pose(corpus.mean, (shapes - middle) / size)
@@ -57,6 +58,8 @@ def draw_starts(
 ) -> np.ndarray:
     """A start (N, L) for each view's shape."""
     count = len(chosen)
+    if config.any_rotation:  # fits then start from every direction, and one of them is near
+        upright = np.exp(1j * np.angle(fit_pose(corpus.mean, shapes)[0]))
     spread = np.where(rng.random((count, 1)) < 0.25, 1.8, 0.7)
     turn = upright * np.exp(1j * np.radians(config.roll) * spread * rng.standard_normal((count, 1)))
     size, middle = _box_poses(corpus, chosen, shapes / turn, flipped, config, rng)

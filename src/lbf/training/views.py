@@ -10,6 +10,7 @@ from lbf.kernels.warp import CELL, bend, cover, render, soften, unbend
 from lbf.training.config import Config
 from lbf.training.corpus import Corpus
 
+_SOFTNESS = 0.06  # warps are smooth over about this distance, in object sizes
 _CONTEXT = 0.6  # shown on each side of the object, in object sizes
 
 
@@ -47,7 +48,7 @@ def make_views(
     zoom = scale * np.exp(1j * rng.uniform(-0.2, 0.2, (count, 1)))
     middle = complex(width, height) / 2 + 0.05 * scale * normal_points(rng, count)
     own, new = own * zoom + middle, new * zoom + middle
-    fields, points = _fields(own, new, (height, width), config.softness * scale)
+    fields, points = _fields(own, new, (height, width), _SOFTNESS * scale)
     fields[:, 2] = _lighting(fields, middle, scale, config, rng)
 
     a, t = a / zoom, t - a / zoom * middle  # from the fields to the crops
@@ -58,7 +59,15 @@ def make_views(
     images = np.empty((count, height, width), np.uint8)
     crops = corpus.crops
     grain = _grain(height * width + 4096)
-    render(crops.pixels, crops.places[chosen], placings, fields, tones.astype(np.float32), grain, images)
+    render(
+        crops.pixels,
+        crops.places[chosen],
+        placings,
+        fields,
+        tones.astype(np.float32),
+        grain,
+        images,
+    )
     _occlude(images, new, scale, corpus, config.cover, rng)
     passes = np.ceil(rng.random(count) ** 2 * (scale / 50) ** 2).astype(np.int64).clip(0, 8)
     soften(images, passes * (rng.random(count) < config.blur))
@@ -75,11 +84,13 @@ def other_shapes(corpus: Corpus, count: int, rng: np.random.Generator) -> np.nda
     return normalise(corpus.mean, corpus.shapes[rng.integers(len(corpus), size=count)])
 
 
-def _reshape(own: np.ndarray, corpus: Corpus, config: Config, rng: np.random.Generator) -> np.ndarray:
+def _reshape(
+    own: np.ndarray, corpus: Corpus, config: Config, rng: np.random.Generator
+) -> np.ndarray:
     """Blend in some of another object's shape, turn the result in depth, and stretch it."""
     count = len(own)
     other = other_shapes(corpus, count, rng)
-    blend = rng.uniform(-0.3, 1, (count, 1)) * config.morph
+    blend = rng.uniform(-1, 1, (count, 1)) * config.morph
     new = own + blend * (other - own)
     if corpus.solid is not None:
         solid = corpus.solid
@@ -117,7 +128,11 @@ def _fields(
     down = (np.arange(rows) * CELL - middle.imag) * (p - q) * 1j
     fields = np.empty((len(own), 3, rows, columns), np.float32)
     for field, part in enumerate((np.real, np.imag)):
-        np.add(part(across)[:, None].astype(np.float32), part(down)[:, :, None].astype(np.float32), out=fields[:, field])
+        np.add(
+            part(across)[:, None].astype(np.float32),
+            part(down)[:, :, None].astype(np.float32),
+            out=fields[:, field],
+        )
     pulls = own - home - p * terms[:, 0] - q * terms[:, 1]
     points = to_points(new).astype(np.float32)
     bend(points, to_points(pulls).astype(np.float32), softness, fields)
@@ -135,7 +150,9 @@ def _lighting(
     level, x, y, u, v, edge = rng.standard_normal((6, count, 1, 1), np.float32)
     dark = (rng.random((count, 1, 1)) < config.shadow) * rng.random((count, 1, 1))
     shade = (5 * (u * xs + v * ys) + edge).clip(-1, 1) - 0.5
-    return np.exp(config.light * (level - 0.5 + x * xs + y * ys) + 0.6 * dark.astype(np.float32) * shade)
+    return np.exp(
+        config.light * (level - 0.5 + x * xs + y * ys) + 0.6 * dark.astype(np.float32) * shade
+    )
 
 
 def _occlude(

@@ -1,0 +1,87 @@
+"""`lbf eval`."""
+
+import json
+from math import isnan
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lbf.cli import console
+from lbf.cli.dataset_options import Images, YUp
+from lbf.cli.train import Datasets
+
+if TYPE_CHECKING:
+    from lbf.evaluation.metrics import Evaluation
+
+
+def evaluate(
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A file, or a bundled model's name.")
+    ],
+    datasets: Datasets,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write an HTML report.")
+    ] = None,
+    find: Annotated[
+        bool, typer.Option("--find", help="Ignore the data's boxes, and find the objects.")
+    ] = False,
+    y_up: YUp = None,
+    images: Images = None,
+) -> None:
+    """Measure a model's error on labelled data."""
+    from lbf.batch.outputs import check_target
+    from lbf.errors import InputError
+    from lbf.evaluation import metrics
+    from lbf.formats.annotations import read_dataset
+    from lbf.model.file import load
+
+    if report:
+        if report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{report}: a report's name ends in .html")
+        check_target(report, datasets, overwrite=True)
+    loaded = load(model)
+    data = {str(path): read_dataset(path, y_up=y_up, images=images) for path in datasets}
+    results = {name: metrics.evaluate(loaded, each, find=find) for name, each in data.items()}
+    whole = metrics.combine(list(results.values()))
+    rows = results | ({"all data sets": whole} if len(results) > 1 else {})
+    if as_json:
+        parts = {name: _figures(result) for name, result in results.items()}
+        print(json.dumps({**_figures(whole), "datasets": parts}, indent=2))
+    else:
+        _print_table(rows, whole)
+    if report:
+        from lbf.evaluation.report import write_report
+
+        write_report(rows, report, model)
+        console.say(f"Wrote {report}.")
+
+
+def _figures(result: "Evaluation") -> dict[str, Any]:
+    numbers = {
+        name: getattr(result, name)
+        for name in ("mean", "median", "mean_pixels", "auc", "failure_rate")
+    }
+    return {
+        "samples": len(result.samples),
+        "not_found": result.missed,
+        **{name: None if isnan(value) else round(value, 4) for name, value in numbers.items()},
+        "threshold": result.threshold,
+        "normalisation": result.normalisation,
+        "boxes": result.boxes,
+    }
+
+
+def _print_table(rows: dict[str, "Evaluation"], whole: "Evaluation") -> None:
+    width = max(map(len, [*rows, "data set"]))
+    print(f"{'data set':{width}}  samples  not found  mean %  median %  pixels    AUC  failures")
+    for name, row in rows.items():
+        print(
+            f"{name:{width}}  {len(row.samples):7}  {row.missed:9}  {row.mean:6.2f}"
+            f"  {row.median:8.2f}  {row.mean_pixels:6.2f}  {row.auc:5.3f}  {row.failure_rate:8.1%}"
+        )
+    print(f"Errors are in percent of the {whole.normalisation}. Boxes: {whole.boxes}.")
+    print(
+        f"The AUC runs up to an error of {whole.threshold:g}%, and a failure is one above it or not found."
+    )

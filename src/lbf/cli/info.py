@@ -1,0 +1,132 @@
+"""`lbf info`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lbf.cli import console
+from lbf.cli.dataset_options import Images, YUp
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_MOST_PROBLEMS = 40
+Facts = dict[str, object]
+
+
+def info(
+    subject: Annotated[
+        str,
+        typer.Argument(metavar="MODEL_OR_DATASET", help="A model's file or name, or annotations."),
+    ],
+    sheet: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PNG",
+            help="Where to draw a data set's contact sheet. By default, in a temporary folder.",
+        ),
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="List every problem.")] = False,
+    y_up: YUp = None,
+    images: Images = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an existing sheet.")
+    ] = False,
+) -> None:
+    """Describe a model, or summarise and check a data set. Data that cannot train gives status 1."""
+    from lbf.model.file import is_model
+
+    if is_model(subject):
+        _print(_model_facts(subject))
+    elif not _check_data(Path(subject), sheet, everything, y_up, images, overwrite):
+        raise typer.Exit(1)
+
+
+def _print(facts: Facts) -> None:
+    for name, value in facts.items():
+        print(console.printable(f"{name + ':':16}{value}"))
+
+
+def _model_facts(name: str) -> Facts:
+    from lbf.formats.dataset import is_numbered
+    from lbf.model.file import FORMAT, load, locate
+
+    model, path = load(name), locate(name)
+    layout, training = model.layout, model.training
+    facts: Facts = {
+        "model": f"{name} ({path.stat().st_size / 1e6:.1f} MB, format {FORMAT})",
+        "landmarks": len(layout)
+        if is_numbered(layout)
+        else f"{len(layout)}: {', '.join(layout.names)}",
+        "mirror map": "known" if layout.mirror else "none",
+    }
+    for number, phase in enumerate(model.cascade.phases, 1):
+        stage, patch = phase.stages[0], phase.patch
+        facts[f"phase {number}"] = (
+            f"{console.counted(len(phase.stages), 'stage')} of {len(stage.nodes)} trees with"
+            f" {stage.tests} tests, rank {stage.scales.size}, on {patch.width} x {patch.height} pixels"
+        )
+    found = model.detector
+    facts["finds objects"] = (
+        f"with a detector of {len(found.nodes)} trees, from {found.min_size:.0f} pixels up"
+        if found
+        else "by starting from the whole image"
+    ) + (", any way up" if model.any_rotation else "")
+    facts["training"] = ", ".join(
+        f"{key} {training.get(key)}" for key in ("preset", "seed", "samples")
+    )
+    if isinstance(error := training.get("held_out_error"), float):
+        facts["held-out error"] = f"{error:.2f}%"
+    return facts | {"terms": model.terms or "not stated"}
+
+
+def _check_data(
+    path: Path,
+    sheet: Path | None,
+    everything: bool,
+    y_up: bool | None,
+    images: Path | None,
+    overwrite: bool,
+) -> bool:
+    from tempfile import mkdtemp
+
+    from lbf.batch.outputs import check_target
+    from lbf.drawing.sheet import contact_sheet
+    from lbf.evaluation.inspection import inspect_dataset
+    from lbf.formats.annotations import read_dataset
+    from lbf.formats.atomic import replacing
+
+    data = read_dataset(path, y_up=y_up, images=images)
+    if sheet:
+        check_target(
+            sheet, (each.source for each in data if isinstance(each.source, Path)), overwrite
+        )
+    found = inspect_dataset(data)
+    sheet = sheet or Path(mkdtemp(prefix="lbf-")) / "sheet.png"
+    with replacing(sheet) as scratch:
+        contact_sheet(data, found.flagged).save(scratch)
+    _print(
+        {
+            "data set": path,
+            "samples": f"{found.samples:,} in {console.counted(found.images, 'image')}, {found.boxes:,} with a box",
+            "landmarks": f"{found.landmarks}, with {console.counted(found.missing_points, 'point')} missing",
+            "image widths": _spread(found.image_sizes[:, 0]),
+            "object sizes": _spread(found.object_sizes),
+            "contact sheet": sheet,
+            "problems": len(found.problems),
+        }
+    )
+    shown = found.problems if everything else found.problems[:_MOST_PROBLEMS]
+    for problem in shown:
+        print(console.printable(f"  {'error' if problem.fatal else 'check'}: {problem}"))
+    if len(shown) < len(found.problems):
+        print(f"  and {len(found.problems) - len(shown):,} more, which --all lists")
+    return not any(problem.fatal for problem in found.problems)
+
+
+def _spread(pixels: "np.ndarray") -> str:
+    ordered = sorted(pixels.tolist())
+    if not ordered:
+        return "unknown"
+    return f"{ordered[0]:.0f} to {ordered[-1]:.0f} pixels, median {ordered[len(ordered) // 2]:.0f}"

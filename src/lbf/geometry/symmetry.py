@@ -1,0 +1,25 @@
+"""Finding a layout's mirror map from its mean shape."""
+
+import numpy as np
+
+from lbf.geometry.similarity import normalise
+
+
+def find_mirror(mean: np.ndarray) -> tuple[int, ...] | None:
+    """The left-right mirror map of a complex mean shape of size 1, if there is no doubt of it.
+
+    Each point's mirror image must fall close to one point, and clearly closer than to any other.
+    Three points or fewer fit by chance too often.
+    """
+    flipped = 2 * mean.real.mean() - mean.conj()
+    partners = abs(flipped[:, None] - mean).argmin(axis=1)
+    for _ in range(3):  # the shape can lean a little
+        a = normalise(mean[partners], flipped) if len(set(partners)) > 1 else flipped
+        distances = abs(a[:, None] - mean)
+        partners = distances.argmin(axis=1)
+    nearest, runner_up = np.sort(distances, axis=1)[:, :2].T
+    own = np.arange(len(mean))
+    sure = (nearest < 0.03).all() and (runner_up > 2.5 * nearest).all()
+    if len(mean) > 3 and sure and (partners[partners] == own).all() and (partners != own).any():
+        return tuple(partners.tolist())
+    return None

@@ -1,0 +1,127 @@
+"""The detector: it proposes places generously, and leaves the verdict to the landmark cascade."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import product
+from math import ceil, floor, log2
+
+import numpy as np
+
+from lbf.kernels.channels import room
+from lbf.kernels.scan import TESTS, WINDOWS, scan
+from lbf.kernels.trees import REACH
+from lbf.model.cascade import pad, require, require_array, require_trees
+from lbf.model.program import aligned_zeros
+
+LEVEL_STEP = 1.22  # from one searched size to the next
+TAPS = 2
+TURNS = 6  # directions that cover a full turn, at 30 degrees either way
+_MOST_COLUMNS, _MOST_ROWS = 256, 160  # windows in a tile, whose planes should fit the L2 cache
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    """Boosted trees around a window's centre.
+
+    nodes: (T, 7) int32, T even. votes: (T, 8) int16. floors: (T,) int16, the sum that a window must
+    exceed after each tree. scale: the object's size in window pixels. min_size: the smallest size
+    in image pixels that is looked for by default.
+    """
+
+    nodes: np.ndarray
+    votes: np.ndarray
+    floors: np.ndarray
+    scale: float
+    min_size: float
+
+    def __post_init__(self) -> None:
+        trees = len(self.nodes)
+        require(
+            require_trees(self.nodes) == TESTS and trees % 2 == 0, "the detector's trees are odd"
+        )
+        require_array(self.votes, "the detector's votes", np.int16, trees, 2**TESTS)
+        require_array(self.floors, "the detector's floors", np.int16, trees)
+        require(4 <= self.scale <= 2 * REACH, "the detector's scale is out of range")
+        require(self.scale <= self.min_size < 1e6, "the detector's smallest size is out of range")
+
+    @cached_property
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return pad(self.nodes, 8), self.votes.copy(), self.floors.copy()
+
+    def tiles(
+        self,
+        shape: tuple[int, ...],
+        min_size: float | None = None,
+        max_size: float | None = None,
+        any_rotation: bool = False,
+    ) -> np.ndarray:
+        """The pieces (K, 6) of a search through an image of this `shape`, as `scan` takes them."""
+        smallest = max(min_size or self.min_size, self.scale / 2)
+        largest = min(max_size or np.inf, 1.25 * min(shape[:2]))
+        turns = TURNS if any_rotation else 1
+        return _tiles(shape[0], shape[1], smallest / self.scale, largest / self.scale, turns)
+
+    def hits(self, job: np.ndarray, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The poses a and t, and the sums of votes, each (N,), of the windows that pass."""
+        planes = aligned_zeros(room(_MOST_COLUMNS + 2 * REACH, _MOST_ROWS + 2 * REACH), clear=False)
+        found = [scan(job, tile, TAPS, *self._arrays, planes) for tile in tiles]
+        hits = np.concatenate([np.empty((0, 3)), *found])
+        a, t = tiles[:, :4].repeat([len(each) for each in found], axis=0).view(complex).T
+        return a * self.scale, t + a * (hits[:, 0] + 1j * hits[:, 1]), hits[:, 2]
+
+
+def strongest(a: np.ndarray, t: np.ndarray, sums: np.ndarray, reach: float = 0.3) -> list[int]:
+    """The poses that have no stronger one of about their size and turn within `reach` sizes."""
+    kept: list[int] = []
+    cells = defaultdict(list)  # by octave and place, so that a crowd takes linear time
+    order = np.argsort(-sums, kind="stable")
+    for i, own, place in zip(order.tolist(), a[order].tolist(), t[order].tolist(), strict=True):
+        octave = floor(log2(abs(own)))
+        if any(
+            abs(place - there) < reach * abs(other)
+            and abs(own - other) < 1.5 * reach * max(abs(own), abs(other))
+            for other, there in cells[
+                octave, place.real // 2.0 ** (octave + 2), place.imag // 2.0 ** (octave + 2)
+            ]
+        ):
+            continue
+        kept.append(i)
+        radius = reach * abs(own)
+        for near in (octave - 1, octave, octave + 1):
+            side = 2.0 ** (near + 2)
+            xs, ys = (
+                {(z - radius) // side, (z + radius) // side} for z in (place.real, place.imag)
+            )
+            for x, y in product(xs, ys):
+                cells[near, x, y].append((own, place))
+    return kept
+
+
+@lru_cache(maxsize=64)
+def _tiles(height: int, width: int, finest: float, coarsest: float, turns: int) -> np.ndarray:
+    """`finest` and `coarsest` are image pixels to a window pixel."""
+    corners = np.array([0, width, 1j * height, width + 1j * height]) - (0.5 + 0.5j)
+    tiles = []
+    pixel = finest * LEVEL_STEP**0.25
+    while pixel <= coarsest * LEVEL_STEP**0.5:
+        for turn in range(turns):
+            a = pixel * np.exp(2j * np.pi * turn / turns)
+            seen = corners / a
+            first = complex(seen.real.min(), seen.imag.min())
+            for (x, columns), (y, rows) in product(
+                _split(np.ptp(seen.real), _MOST_COLUMNS, WINDOWS),
+                _split(np.ptp(seen.imag), _MOST_ROWS, 4),
+            ):
+                t = a * (first + complex(x - REACH + 0.5, y - REACH + 0.5))
+                tiles.append((a.real, a.imag, t.real, t.imag, columns, rows))
+        pixel *= LEVEL_STEP
+    return np.array(tiles).reshape(-1, 6)
+
+
+def _split(length: float, most: int, multiple: int) -> list[tuple[int, int]]:
+    """Starts and lengths of even pieces that cover `length`."""
+    units = ceil(length / multiple)
+    pieces = ceil(units * multiple / most)
+    ends = [multiple * (units * i // pieces) for i in range(pieces + 1)]
+    return [(start, end - start) for start, end in zip(ends, ends[1:], strict=False)]

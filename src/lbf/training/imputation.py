@@ -1,0 +1,41 @@
+"""Filling in missing points from the shapes' own statistics, so that training can use the rest."""
+
+import numpy as np
+
+from lbf.geometry.similarity import fit_pose, to_complex, to_points
+
+_ROUNDS = 12
+
+
+def fill_missing(shapes: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Complex `shapes` (N, L), with each NaN replaced by its expectation given the other points.
+
+    The shapes are taken as Gaussian in the mean shape's frame, and the Gaussian is fitted by turns
+    with the guesses. The residual noise of the guesses stays in it, as expectation-maximisation asks.
+    """
+    gaps = np.isnan(shapes)
+    if not gaps.any():
+        return shapes
+    a, t = fit_pose(mean, shapes)
+    filled = np.where(gaps, a * mean + t, shapes)
+    unknown = gaps.repeat(2, axis=1)
+    doubt = np.zeros((unknown.shape[1],) * 2)
+    for _ in range(_ROUNDS):
+        a, t = fit_pose(mean, filled)
+        values = to_points((filled - t) / a).reshape(unknown.shape)
+        middle = values.mean(axis=0)
+        values -= middle
+        spread = (values.T @ values + doubt) / len(values)
+        noise = np.trace(spread) / len(values) / 4 + 1e-8  # few samples do not pin it down
+        precision = np.linalg.inv(spread + noise * np.eye(len(spread)) / np.sqrt(len(spread)))
+        doubt[:] = 0
+        for row, lost in zip(values, unknown, strict=True):
+            if lost.any():
+                block = np.ix_(lost, lost)
+                row[lost] = 0
+                covariance = np.linalg.inv(precision[block])
+                row[lost] = -covariance @ (precision[lost] @ row)
+                doubt[block] += covariance
+        guesses = to_complex((values + middle).reshape(*shapes.shape, 2)) * a + t
+        filled = np.where(gaps, guesses, shapes)
+    return filled
