@@ -8,18 +8,20 @@ from numpy import int16, int32, int64
 from lbf.kernels.channels import expand, grey_of
 from lbf.kernels.jit import inline, kernel
 from lbf.kernels.pixels import cut
-from lbf.kernels.simd import LANES, at, bits, convert, load, pointer, splat, store, where
+from lbf.kernels.simd import LANES, at, bits, load, pointer, splat, store, view, where
 from lbf.kernels.trees import REACH, THRESHOLD_STEP, locate
 
 TESTS = 3  # in each of a detector's trees
+STRIDE = 2  # pixels from one window to the next
 WINDOWS = 32
+RUN = STRIDE * WINDOWS
 _DEAD = -32768
 
 
 @inline
 def _choose(window: Any, places: Any, node: int, right: Any, left: Any) -> Any:
-    first = convert(load(window, places[node], WINDOWS), int16)
-    second = convert(load(window, places[LANES + node], WINDOWS), int16)
+    first = view(load(window, places[node], RUN), int16) & 255  # every second byte
+    second = view(load(window, places[LANES + node], RUN), int16) & 255
     return where(first - second > places[2 * LANES + node], right, left)
 
 
@@ -42,13 +44,15 @@ def scan(
 ) -> np.ndarray:
     """The windows (N, 3: x, y, sum of votes) of a tile that pass and outdo their neighbours.
 
-    tile: the frame as `cut` takes it, then the columns, a multiple of 32, and rows of windows.
+    tile: the frame as `cut` takes it, then the width, a multiple of RUN, and the height, a
+    multiple of 4, that the windows' centres cover.
     Window (0, 0) is centred on patch pixel (REACH, REACH), and the patch ends as far past the last.
     nodes: (T, 8) int32, the last unused, with T even. votes: (T, 8) int16. A window is dropped once
     its sum is not above floors (T,).
     """
-    columns, rows = np.int64(tile[4]), np.int64(tile[5])
-    width, height, room = columns + 2 * REACH, rows + 2 * REACH, pointer(planes)
+    columns, rows = int64(tile[4]) // STRIDE, int64(tile[5]) // STRIDE
+    width, height = STRIDE * columns + 2 * REACH, STRIDE * rows + 2 * REACH
+    room = pointer(planes)
     frame = (tile[0], tile[1], tile[2], tile[3])
     cut(pointer(job), frame, width, height, taps, int64(1), grey_of(room, width, height))
     expand(room, width, height)
@@ -64,7 +68,7 @@ def scan(
     blocks = 0
     for y in range(rows):
         for x in range(0, columns, WINDOWS):
-            window, summed = at(room, y * width + x), splat(0, int16, WINDOWS)
+            window, summed = at(room, STRIDE * (y * width + x)), splat(0, int16, WINDOWS)
             passing = summed < 1
             for t in range(len(nodes)):
                 places = at(pointer(table), (t >> 1) * 3 * LANES + (t & 1) * 8)
@@ -100,6 +104,7 @@ def scan(
             before = max(sums[y, x], sums[y, x + 1], sums[y, x + 2], sums[y + 1, x])
             after = max(sums[y + 2, x], sums[y + 2, x + 1], sums[y + 2, x + 2], sums[y + 1, x + 2])
             if own > before and own >= after:
-                hits[count, 0], hits[count, 1], hits[count, 2] = x + REACH, y + REACH, own
+                hits[count, 0], hits[count, 1] = STRIDE * x + REACH, STRIDE * y + REACH
+                hits[count, 2] = own
                 count += 1
     return hits[:count]

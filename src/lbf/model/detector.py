@@ -9,7 +9,7 @@ from math import ceil, floor, log2
 import numpy as np
 
 from lbf.kernels.channels import room
-from lbf.kernels.scan import TESTS, WINDOWS, scan
+from lbf.kernels.scan import RUN, TESTS, scan
 from lbf.kernels.trees import REACH
 from lbf.model.cascade import pad, require, require_array, require_trees
 from lbf.model.program import aligned_zeros
@@ -17,7 +17,7 @@ from lbf.model.program import aligned_zeros
 LEVEL_STEP = 1.22  # from one searched size to the next
 TAPS = 2
 TURNS = 6  # directions that cover a full turn, at 30 degrees either way
-_MOST_COLUMNS, _MOST_ROWS = 256, 160  # windows in a tile, whose planes should fit the L2 cache
+_MOST_COLUMNS, _MOST_ROWS = 320, 192  # of a tile, whose planes should fit the L2 cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,10 +110,10 @@ def _tiles(height: int, width: int, finest: float, coarsest: float, turns: int) 
             seen = corners / a
             first = complex(seen.real.min(), seen.imag.min())
             for (x, columns), (y, rows) in product(
-                _split(np.ptp(seen.real), _MOST_COLUMNS, WINDOWS),
+                _split(np.ptp(seen.real), _MOST_COLUMNS, RUN),
                 _split(np.ptp(seen.imag), _MOST_ROWS, 4),
             ):
-                t = a * (first + complex(x - REACH + 0.5, y - REACH + 0.5))
+                t = a * (first + complex(x - REACH + 1, y - REACH + 1))
                 tiles.append((a.real, a.imag, t.real, t.imag, columns, rows))
         pixel *= LEVEL_STEP
     return np.array(tiles).reshape(-1, 6)

@@ -24,8 +24,10 @@ from lbf.training.windows import (
 
 _UNIT = 64  # a vote of 1, as an integer
 _RATE = 0.35
-_RADIUS = 12
-_LOST = 0.02  # the share of new object windows that the last floor rejects
+_RADIUS = 15
+# The shares of new objects' windows that the last floor, and each one before it, can reject.
+# An object has several windows, so it is lost far less often.
+_LOST, _LOST_EARLY = 0.05, 0.015
 
 
 def train_detector(
@@ -145,7 +147,7 @@ def _floors(objects: np.ndarray, nodes: np.ndarray, votes: np.ndarray) -> np.nda
     leaves = find_leaves(objects, points, np.zeros(len(nodes), np.int32), nodes)
     sums = votes[np.arange(len(nodes)), leaves].cumsum(axis=1)
     passing = sums[sums[:, -1] >= np.quantile(sums[:, -1], _LOST)]
-    return (np.quantile(passing, 0.002, axis=0) - 1).astype(np.int16)
+    return (np.quantile(passing, _LOST_EARLY, axis=0) - 1).astype(np.int16)
 
 
 def _limit_alarms(

@@ -63,7 +63,7 @@ def train_finder(
     detector = None
     if detects:
         sizes = np.sqrt(area(bounds(data.points)))
-        scale = min(WINDOW.scale, 24 / np.ptp(cascade.mean, axis=0).max().item())
+        scale = min(WINDOW.scale, 28 / np.ptp(cascade.mean, axis=0).max().item())
         smallest = max(config.min_size or 0.6 * np.quantile(sizes, 0.02).item(), scale)
         detector = train_detector(
             objects, scenes, scale, smallest, corpus.mirror is not None, config, rng, threads,

@@ -17,7 +17,7 @@ from lbf.training.regression import principal_axes, quantise, solve
 from lbf.training.samples import Samples, cut_samples, draw_samples
 from lbf.training.scenes import Scene
 from lbf.training.stages import all_leaves, replay
-from lbf.training.windows import Objects, false_alarms, jitter, random_places
+from lbf.training.windows import WINDOW, Objects, false_alarms, jitter, random_places
 
 _RANK = 16  # two verdicts, and the main ways in which the points' errors vary
 _TESTS, _RADIUS, _PENALTY = 5, 0.15, 0.003
@@ -60,7 +60,7 @@ def train_judge(
         return cut_samples(fitter, jobs, a[:, None] * fitter.mean + t[:, None], last.patch)
 
     chosen = np.sort(np.resize(rng.permutation(len(objects.jobs)), count // 5))
-    a, t = jitter(objects.a[chosen], objects.t[chosen], 16, rng)
+    a, t = jitter(objects.a[chosen], objects.t[chosen], WINDOW.scale, rng)
     real = spread(
         lambda part: fits(objects.jobs[chosen[part]], a[part], t[part]),
         slices(len(a), 512),

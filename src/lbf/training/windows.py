@@ -14,7 +14,7 @@ from lbf.training.crops import Crops
 from lbf.training.scenes import Scene
 from lbf.training.views import normal_points
 
-WINDOW = Patch(48, 48, 16, TAPS)  # wider than the trees' reach, for the channels' sake
+WINDOW = Patch(48, 48, 20, TAPS)  # wider than the trees' reach, for the channels' sake
 CENTRE = complex(WINDOW.width, WINDOW.height) / 2
 ROLL = np.radians(33)
 
@@ -56,7 +56,7 @@ def jitter(
         rng.random(count) < 0.5, rng.uniform(-ROLL, ROLL, count), rng.normal(0, 0.12, count)
     )
     zoom = LEVEL_STEP ** rng.uniform(-0.55, 0.55, count)
-    return a * zoom * np.exp(1j * turn), t + a / scale * 0.35 * normal_points(rng, count)[:, 0]
+    return a * zoom * np.exp(1j * turn), t + a / scale * 0.6 * normal_points(rng, count)[:, 0]
 
 
 def object_windows(
@@ -97,9 +97,9 @@ def false_alarms(
     scene: Scene, detector: Detector, most: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The poses and sums of the background windows that `detector` likes best, in a random search."""
-    smallest = max(2 * detector.scale, np.sqrt(scene.image.size) / 20) * LEVEL_STEP ** rng.random()
+    smallest = max(1.8 * detector.scale, np.sqrt(scene.image.size) / 20) * LEVEL_STEP ** rng.random()
     if len(scene.boxes):
-        smallest = min(smallest, max(box_pose(scene.boxes)[0].min(), 2 * detector.scale))
+        smallest = min(smallest, max(box_pose(scene.boxes)[0].min(), 1.8 * detector.scale))
     a, t, sums = detector.hits(scene.job[0], detector.tiles(scene.image.shape, smallest))
     best = np.argsort(-sums, kind="stable")[: 20 * most]
     best = best[scene.is_background(a[best], t[best])]
