@@ -1,8 +1,10 @@
 """Spreading calls over threads. The kernels release the GIL, and no thread outlives a call."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from threading import Thread
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -21,12 +23,44 @@ def spread(work: Callable[[T], R], items: Iterable[T], threads: int | None = Non
     threads = min(threads or usable_cores(), len(items))
     if threads <= 1:
         return [work(item) for item in items]
-    pool = ThreadPoolExecutor(threads)
+    results: dict[int, R] = {}
+    failures: dict[int, BaseException] = {}
+    waiting = deque(range(len(items)))
+
+    def drain() -> None:
+        with suppress(IndexError):  # from the queue, once it is empty
+            while True:
+                i = waiting.popleft()
+                try:
+                    results[i] = work(items[i])
+                except BaseException as failure:
+                    failures[i] = failure
+                    waiting.clear()
+
+    # The caller works too: waking it for each result, as a pool does, costs a short job a third.
+    helpers = [Thread(target=drain) for _ in range(threads - 1)]
     try:
-        return list(pool.map(work, items))
+        for helper in helpers:
+            helper.start()
+        drain()
     finally:
-        pool.shutdown(cancel_futures=True)
+        waiting.clear()
+        for helper in filter(Thread.is_alive, helpers):
+            helper.join()
+    if failures:
+        raise failures[min(failures)]
+    return [results[i] for i in range(len(items))]
 
 
 def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def tapering_slices(count: int, threads: int | None) -> list[slice]:
+    """Few slices, so that threads seldom meet at the GIL, and short ones last, so they end together."""
+    parts, start, shares = [], 0, 2 * (threads or usable_cores())
+    while start < count:
+        end = min(start + min(max((count - start) // shares, 12), 512), count)
+        parts.append(slice(start, end))
+        start = end
+    return parts

@@ -18,7 +18,8 @@ from lbf.kernels.trees import regress, snap, walk
 
 # START: the shape in a box of size 1 at the origin. PROJECTOR: (4, 2 L), from a shape to the
 # similarity that best places the mean shape on it. ROOM: bytes of scratch for patches and leaves.
-# DETAIL: image rows across the object that the finest patch reads. OPENING: stages on the first.
+# DETAIL: image rows across the object that the finest patch reads.
+# OPENING: the stages during which those rows load.
 POINTS, STAGES, START, PROJECTOR, PATCH_ROOM, LEAF_ROOM, DETAIL, OPENING, HEADER = range(9)
 # A stage with a WIDTH first cuts a new patch. One that JUDGES gives errors and a score, and is last.
 WIDTH, HEIGHT, SCALE, TAPS, JUDGES, TREES, TESTS, RANK, OUTPUTS = range(9)

@@ -151,6 +151,41 @@ def render(
     lines[0, 0, 0] = 0  # keeps the array alive up to here
 
 
+@inline
+def _band(x: float, y: float, across: float, down: float, phase: float) -> float:
+    """From 0 to 1 and back, in bands with soft edges."""
+    turns = float32(x) * across + float32(y) * down + phase
+    level = abs(turns - np.floor(turns) - float32(0.5)) * float32(9) - float32(1.75)
+    return min(max(level, float32(0)), float32(1))
+
+
+@kernel
+def splice(
+    others: np.ndarray,
+    other_points: np.ndarray,
+    chosen: np.ndarray,
+    waves: np.ndarray,
+    views: np.ndarray,
+    points: np.ndarray,
+) -> None:
+    """Blend bands of `others` (M, H, W) into the `chosen` (M,) of `views`, and their points alike.
+
+    waves: (M, 3) the bands to a pixel across and down, and their phase.
+    """
+    height, width = views.shape[1:]
+    for m, n in enumerate(chosen):
+        across, down, phase = waves[m, 0], waves[m, 1], waves[m, 2]
+        for v in range(height):
+            line, other = pointer(views[n, v]), pointer(others[m, v])
+            for u in range(width):
+                own, share = float32(line[u]), _band(int32(u), v, across, down, phase)
+                line[u] = int32(own + share * (float32(other[u]) - own) + float32(0.5))
+        for i in range(points.shape[1]):
+            share = _band(points[n, i, 0], points[n, i, 1], across, down, phase)
+            for axis in range(2):
+                points[n, i, axis] += share * (other_points[m, i, axis] - points[n, i, axis])
+
+
 @kernel
 def cover(store_: np.ndarray, crops: np.ndarray, ellipses: np.ndarray, views: np.ndarray) -> None:
     """Paste into views an ellipse of a crop's texture.

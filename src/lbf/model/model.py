@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lbf.cores import slices, spread
+from lbf.cores import spread, tapering_slices
 from lbf.errors import InputError
 from lbf.geometry.boxes import FARTHEST, Box, as_box
 from lbf.geometry.layout import Layout
@@ -21,8 +21,6 @@ from lbf.model.finding import MIN_SCORE, confirm, propose
 from lbf.model.fitter import Fitter
 from lbf.model.jobs import fill_job, new_jobs
 from lbf.model.shape import Shape, Shapes
-
-_BATCH = 32  # images that a thread takes at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,16 +71,12 @@ class Model:
         self, images: Iterable[Any], boxes: Any, *, threads: int | None = None
     ) -> Shapes:
         """`align` for each image and its box, on all cores unless `threads` says otherwise."""
-        images, boxes = (
-            list(images),
-            boxes.tolist() if isinstance(boxes, np.ndarray) else list(boxes),
-        )
+        images = list(images)
+        boxes = boxes.tolist() if isinstance(boxes, np.ndarray) else list(boxes)
         if len(images) != len(boxes):
             raise InputError(f"there are {len(images)} images but {len(boxes)} boxes")
-        rows, jobs = (
-            np.empty((len(images), self.fitter.row_size), np.float32),
-            new_jobs(len(images)),
-        )
+        jobs = new_jobs(len(images))
+        rows = np.empty((len(images), self.fitter.row_size), np.float32)
 
         def work(part: slice) -> None:
             held = []
@@ -93,7 +87,7 @@ class Model:
                     raise InputError(f"item {i}: {error}") from None
             self._align_jobs(jobs[part], held, rows[part])
 
-        spread(work, slices(len(images), _BATCH), threads)
+        spread(work, tapering_slices(len(images), threads), threads)
         return Shapes(rows)
 
     def find(

@@ -41,7 +41,7 @@ def build_program(cascade: Cascade) -> np.ndarray:
     count = len(cascade.mean)
     posing = projector(to_complex(cascade.mean.astype(float))).reshape(4, -1).astype(np.float32)
     table[words.POINTS], table[words.STAGES] = count, len(steps)
-    table[words.OPENING] = len(cascade.phases[0].stages) if steps else 0
+    table[words.OPENING] = sum(len(each.stages) for each in cascade.phases[:-1][:2])
     table[words.START], table[words.PROJECTOR] = place(cascade.start), place(pad(posing))
     for row, (patch, stage) in zip(
         table[words.HEADER :].reshape(-1, words.STAGE_SIZE), steps, strict=True

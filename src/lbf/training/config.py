@@ -72,6 +72,7 @@ class Config:
     # Regression
     penalty: float = 0.03  # the ridge penalty for each sample, at 128 trees
     epochs: int = 3
+    rate: float = 1.0  # the share of its regressed move that a stage makes
     robust: float = 0.3  # samples weigh as their residual's length to the minus this power
 
     # Starts, as standard deviations about the box
@@ -86,6 +87,7 @@ class Config:
     turn: float = 11.0  # yaw and pitch, for layouts whose depth is known
     nod: float = 6.0
     morph: float = 0.0  # the most of the difference from another object's shape that is added
+    splice: float = 0.0  # the share of views that are made of bands of two objects
     stretch: float = 0.02
     light: float = 0.2
     shadow: float = 0.3  # the shares of views with a shadow, a blur and something in front
@@ -111,9 +113,9 @@ class Config:
         _check(self, BLOCK + 16, 1024, "pool", step=16)
         _check(self, 16, 4096, "judge_trees", "detector_trees", step=16)
         _check(self, 1e-6, 1000, "penalty", "proposals")
-        _check(self, 0.01, 1, "bag")
+        _check(self, 0.01, 1, "bag", "rate")
         _check(self, 0, 1, "boosting", "robust", "shift", "zoom", "headroom", "other_shapes")
-        _check(self, 0, 1, "morph", "stretch", "light", "shadow", "blur", "cover")
+        _check(self, 0, 1, "morph", "splice", "stretch", "light", "shadow", "blur", "cover")
         _check(self, 0, 180, "roll", "turn", "nod", "noise")
         _check(self, 0, 100_000, "min_size")
 

@@ -97,19 +97,23 @@ def _for_few(count: int, points: int, size: float) -> Config:
     trees = 16 * ceil(np.clip(1.5 * points, 96, 400) / 16)
     phases = tuple(
         PhasePlan(
-            scale, min(14 / scale, 0.3), 3, trees, 4, 32 if i else 16, (13 / scale, 7 / scale),
-            taps=2 if size > 1.6 * scale else 1, shake=0.2 if i else 0,
+            scale, min(14 / scale, 0.3), 4, trees, 4, min(16 * 3**i, 128), (13 / scale, 7 / scale),
+            taps=2 if size > 1.6 * scale else 1, shake=0.12 if i else 0,
         )
         for i, scale in enumerate(scales)
     )  # fmt: skip
-    samples = int(np.clip(150 * count, 6000, 40_000))
+    samples = int(np.clip(count * (160 + points), 6000, 40_000))
     return Config(
         phases,
         samples,
         starts=4,
-        forest_samples=samples // 2,
+        forest_samples=min(samples // 2, 12_000),
         penalty=0.1,
+        rate=0.8,
         morph=0.5,
+        splice=0.3,
+        light=0.15,
+        shadow=0.15,
         cover=0.1,
         blur=0.1,
         judge_samples=5000,

@@ -13,8 +13,9 @@ from lbf.model.jobs import fill_job, new_jobs
 from lbf.model.patches import cut_about, flatten
 from lbf.training.config import Config
 from lbf.training.corpus import Corpus
+from lbf.training.reshaping import normal_points, other_shapes
 from lbf.training.starts import draw_starts
-from lbf.training.views import make_views, normal_points, other_shapes
+from lbf.training.views import make_views
 
 _BATCH_BYTES = 1 << 22
 

@@ -75,6 +75,6 @@ def train_stage(
     leaves = all_leaves(samples, landmarks, nodes, threads)
     penalties = config.penalty * len(samples) / weights * (plan.trees / 128) ** 0.5
     rows = solve(leaves, plan.tests, targets, penalties, config.epochs, rng, threads)
-    stage = quantise(landmarks, nodes, rows, basis, bias)
+    stage = quantise(landmarks, nodes, config.rate * rows, basis, bias)
     apply(stage, leaves, samples.points, threads)
     return stage

@@ -5,7 +5,7 @@ import numpy as np
 from lbf.geometry.similarity import box_pose, fit_pose, normalise, object_boxes
 from lbf.training.config import Config
 from lbf.training.corpus import Corpus
-from lbf.training.views import normal_points, other_shapes
+from lbf.training.reshaping import normal_points, other_shapes
 
 
 def _box_poses(

@@ -5,10 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from lbf.geometry.similarity import fit_pose, normalise, to_complex, to_points
-from lbf.kernels.warp import CELL, bend, cover, render, soften, unbend
+from lbf.geometry.similarity import to_complex, to_points
+from lbf.kernels.warp import CELL, bend, cover, render, soften, splice, unbend
 from lbf.training.config import Config
 from lbf.training.corpus import Corpus
+from lbf.training.reshaping import Posed, normal_points, partners, pose, reshape
 
 _SOFTNESS = 0.06  # warps are smooth over about this distance, in object sizes
 _CONTEXT = 0.6  # shown on each side of the object, in object sizes
@@ -32,82 +33,44 @@ def make_views(
     corpus: Corpus, chosen: np.ndarray, scale: float, config: Config, rng: np.random.Generator
 ) -> Views:
     """A view of each `chosen` object, `scale` pixels in size."""
-    count = len(chosen)
-    shapes = corpus.shapes[chosen]
-    flipped = np.zeros(count, bool)
-    if corpus.mirror is not None:
-        flipped = rng.random(count) < 0.5
-        shapes = np.where(flipped[:, None], -shapes[:, corpus.mirror].conj(), shapes)
-    a, t = fit_pose(corpus.mean, shapes)
-    own = (shapes - t) / a
-    new = _reshape(own, corpus, config, rng)
+    count, first = len(chosen), pose(corpus, chosen, rng)
+    # Some views are spliced from two objects, so that no part of one gives away its other parts.
+    spliced = np.flatnonzero(rng.random(count) < config.splice)
+    second, blend = partners(corpus, first.own[spliced], rng), first.own.copy()
+    blend[spliced] += rng.uniform(0, 0.5, (len(spliced), 1)) * (second.own - blend[spliced])
+    new = reshape(blend, corpus, config, rng)
 
     # A view is turned and moved a little, so that its edges say nothing of the object's pose.
     extent = (np.ptp(to_points(corpus.mean), axis=0) + 2 * _CONTEXT) * scale
     width, height = (np.ceil(extent / 16) * 16).astype(int)
     zoom = scale * np.exp(1j * rng.uniform(-0.2, 0.2, (count, 1)))
     middle = complex(width, height) / 2 + 0.05 * scale * normal_points(rng, count)
-    own, new = own * zoom + middle, new * zoom + middle
-    fields, points = _fields(own, new, (height, width), _SOFTNESS * scale)
-    fields[:, 2] = _lighting(fields, middle, scale, config, rng)
+    new = new * zoom + middle
 
-    a, t = a / zoom, t - a / zoom * middle  # from the fields to the crops
-    placings = np.stack([to_points(z[:, 0]) for z in (a, 1j * a, t)], axis=-1).astype(np.float32)
-    placings[flipped, 0] *= -1
-    tones = rng.uniform([-15, -0.6, 0, 0], [15, 0.6, config.noise, 4096], (count, 4))
-    tones[:, :2] *= config.light / 0.3
-    images = np.empty((count, height, width), np.uint8)
-    crops = corpus.crops
-    grain = _grain(height * width + 4096)
-    render(
-        crops.pixels,
-        crops.places[chosen],
-        placings,
-        fields,
-        tones.astype(np.float32),
-        grain,
-        images,
-    )
+    def paint(posed: Posed, views: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        own = posed.own * zoom[views] + middle[views]
+        fields, points = _fields(own, new[views], (height, width), _SOFTNESS * scale)
+        fields[:, 2] = _lighting(fields, middle[views], scale, config, rng)
+        a = posed.a / zoom[views]  # with t, from the fields to the crops
+        t = posed.t - a * middle[views]
+        placings = np.stack([to_points(z[:, 0]) for z in (a, 1j * a, t)], -1, dtype=np.float32)
+        placings[posed.flipped, 0] *= -1
+        tones = rng.uniform([-50, -2, 0, 0], [50, 2, config.noise, 4096], (len(own), 4))
+        tones[:, :2] *= config.light
+        images = np.empty((len(own), height, width), np.uint8)
+        places, grain = corpus.crops.places[posed.chosen], _grain(height * width + 4096)
+        render(corpus.crops.pixels, places, placings, fields, tones.astype("f"), grain, images)
+        return images, points
+
+    images, points = paint(first, np.s_[:])
+    bands = np.exp(2j * np.pi * rng.random(len(spliced))) / scale
+    waves = np.column_stack([bands.real, bands.imag, rng.random(len(spliced))]).astype(np.float32)
+    splice(*paint(second, spliced), spliced, waves, images, points)
     _occlude(images, new, scale, corpus, config.cover, rng)
     passes = np.ceil(rng.random(count) ** 2 * (scale / 50) ** 2).astype(np.int64).clip(0, 8)
     soften(images, passes * (rng.random(count) < config.blur))
-    return Views(images, to_complex(points), abs(a) / a, flipped)
-
-
-def normal_points(rng: np.random.Generator, count: int) -> np.ndarray:
-    """(count, 1) complex numbers whose parts are standard normal."""
-    return to_complex(rng.standard_normal((count, 1, 2)))
-
-
-def other_shapes(corpus: Corpus, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Random objects' shapes in the mean shape's frame."""
-    return normalise(corpus.mean, corpus.shapes[rng.integers(len(corpus), size=count)])
-
-
-def _reshape(
-    own: np.ndarray, corpus: Corpus, config: Config, rng: np.random.Generator
-) -> np.ndarray:
-    """Blend in some of another object's shape, turn the result in depth, and stretch it."""
-    count = len(own)
-    other = other_shapes(corpus, count, rng)
-    blend = rng.uniform(-1, 1, (count, 1)) * config.morph
-    new = own + blend * (other - own)
-    if corpus.solid is not None:
-        solid = corpus.solid
-        inverse = np.linalg.pinv(solid)
-        camera = (own - own.mean(axis=1, keepdims=True)) @ inverse.T
-        others = (other - other.mean(axis=1, keepdims=True)) @ inverse.T
-        new = own + blend * (other - own - (others - camera)[:, 2:] * solid[:, 2])
-        axis = np.cross(camera.real, camera.imag)
-        depth = (axis / np.linalg.norm(axis, axis=1, keepdims=True)) @ solid.T
-        yaw, pitch = np.radians(rng.normal(0, [[[config.turn]], [[config.nod]]], (2, count, 1)))
-        # Turning back towards the camera would show a side that the photo lacks.
-        away = np.sign(camera[:, 2:].real)
-        yaw = np.where(rng.random((count, 1)) < 0.75, abs(yaw) * away, yaw * 0.5).clip(-0.6, 0.6)
-        x = new.real * np.cos(yaw) + depth * np.sin(yaw)
-        depth = depth * np.cos(yaw) - new.real * np.sin(yaw)
-        new = x + 1j * (new.imag * np.cos(pitch) + depth * np.sin(pitch))
-    return new + new.conj() * normal_points(rng, count) * config.stretch / 2
+    upright = abs(first.a / zoom) / (first.a / zoom)
+    return Views(images, to_complex(points), upright, first.flipped)
 
 
 def _fields(

@@ -11,8 +11,8 @@ from lbf.model.detector import LEVEL_STEP, TAPS, Detector, strongest
 from lbf.model.jobs import fill_job, new_jobs
 from lbf.model.patches import cut
 from lbf.training.crops import Crops
+from lbf.training.reshaping import normal_points
 from lbf.training.scenes import Scene
-from lbf.training.views import normal_points
 
 WINDOW = Patch(48, 48, 20, TAPS)  # wider than the trees' reach, for the channels' sake
 CENTRE = complex(WINDOW.width, WINDOW.height) / 2
