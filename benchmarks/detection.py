@@ -15,7 +15,7 @@ OVERLAP = 0.3
 
 
 def tally(truth: list[BoxedImage], found: list[list[Any]]) -> tuple[int, int]:
-    """Faces found and false alarms. A second box on a face is false; one on an ignored face is not."""
+    """Faces found, and false alarms: a second box on a face is one, an ignored face is not."""
     hits = false = 0
     for photo, boxes in zip(truth, found, strict=True):
         free = np.ones(len(photo.boxes), bool)
@@ -54,12 +54,25 @@ def wider() -> None:
         find(photos[0])
     for start in range(0, len(photos), 30):  # by turns
         for name, find in finders.items():
-            times[name] += seconds(partial(found[name].extend, map(find, photos[start : start + 30])))
+            times[name] += seconds(
+                partial(found[name].extend, map(find, photos[start : start + 30]))
+            )
     slowest = max(times.values())
     table(
-        ["WIDER test", f"Found, of {sum(len(each.boxes) for each in truth)}", "False", "ms a photo", "Speed"],
+        [
+            "WIDER test",
+            f"Found, of {sum(len(each.boxes) for each in truth)}",
+            "False",
+            "ms a photo",
+            "Speed",
+        ],
         (
-            [name, *tally(truth, found[name]), f"{1e3 * each / len(photos):.1f}", f"{slowest / each:.1f}x"]
+            [
+                name,
+                *tally(truth, found[name]),
+                f"{1e3 * each / len(photos):.1f}",
+                f"{slowest / each:.1f}x",
+            ]
             for name, each in times.items()
         ),
     )
@@ -94,6 +107,13 @@ def on_300w(model: lbf.Model) -> list[object]:
 def main() -> None:
     wider()
     table(
-        ["300-W test", "Found, of 689", "Error", "From official boxes", "AUC: error over 15", "AUC: background"],
+        [
+            "300-W test",
+            "Found, of 689",
+            "Error",
+            "From official boxes",
+            "AUC: error over 15",
+            "AUC: background",
+        ],
         ([name, *on_300w(lbf.load(name))] for name in MODELS),
     )

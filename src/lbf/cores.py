@@ -57,7 +57,7 @@ def slices(count: int, size: int) -> list[slice]:
 
 
 def tapering_slices(count: int, threads: int | None) -> list[slice]:
-    """Few slices, so that threads seldom meet at the GIL, and short ones last, so they end together."""
+    """Long slices, so that threads seldom meet at the GIL, then short ones, to end together."""
     parts, start, shares = [], 0, 2 * (threads or usable_cores())
     while start < count:
         end = min(start + min(max((count - start) // shares, 12), 512), count)

@@ -82,6 +82,4 @@ def _print_table(rows: dict[str, "Evaluation"], whole: "Evaluation") -> None:
             f"  {row.median:8.2f}  {row.mean_pixels:6.2f}  {row.auc:5.3f}  {row.failure_rate:8.1%}"
         )
     print(f"Errors are in percent of the {whole.normalisation}. Boxes: {whole.boxes}.")
-    print(
-        f"The AUC runs up to an error of {whole.threshold:g}%, and a failure is one above it or not found."
-    )
+    print(f"The AUC runs up to {whole.threshold:g}%. A failure is above that, or not found.")

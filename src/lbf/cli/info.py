@@ -34,7 +34,7 @@ def info(
         bool, typer.Option("--overwrite", help="Replace an existing sheet.")
     ] = False,
 ) -> None:
-    """Describe a model, or summarise and check a data set. Data that cannot train gives status 1."""
+    """Describe a model, or check a data set. Data that cannot train gives status 1."""
     from lbf.model.file import is_model
 
     if is_model(subject):
@@ -65,7 +65,8 @@ def _model_facts(name: str) -> Facts:
         stage, patch = phase.stages[0], phase.patch
         facts[f"phase {number}"] = (
             f"{console.counted(len(phase.stages), 'stage')} of {len(stage.nodes)} trees with"
-            f" {stage.tests} tests, rank {stage.scales.size}, on {patch.width} x {patch.height} pixels"
+            f" {stage.tests} tests, rank {stage.scales.size},"
+            f" on {patch.width} x {patch.height} pixels"
         )
     found = model.detector
     facts["finds objects"] = (
@@ -106,11 +107,13 @@ def _check_data(
     sheet = sheet or Path(mkdtemp(prefix="lbf-")) / "sheet.png"
     with replacing(sheet) as scratch:
         contact_sheet(data, found.flagged).save(scratch)
+    pictures = console.counted(found.images, "image")
+    gaps = console.counted(found.missing_points, "point")
     _print(
         {
             "data set": path,
-            "samples": f"{found.samples:,} in {console.counted(found.images, 'image')}, {found.boxes:,} with a box",
-            "landmarks": f"{found.landmarks}, with {console.counted(found.missing_points, 'point')} missing",
+            "samples": f"{found.samples:,} in {pictures}, {found.boxes:,} with a box",
+            "landmarks": f"{found.landmarks}, with {gaps} missing",
             "image widths": _spread(found.image_sizes[:, 0]),
             "object sizes": _spread(found.object_sizes),
             "contact sheet": sheet,

@@ -109,9 +109,8 @@ def evaluate(model: Model, data: Iterable[Sample], *, find: bool = False) -> Eva
     samples = Dataset(data, model.layout)
     if not samples:
         raise InputError("there are no samples to evaluate")
-    for index in np.flatnonzero(
-        ~(np.diff(bounds(samples.points).reshape(-1, 2, 2), axis=1) > 0).any(axis=(1, 2))
-    ):
+    extents = np.diff(bounds(samples.points).reshape(-1, 2, 2), axis=1)
+    for index in np.flatnonzero(~(extents > 0).any(axis=(1, 2))).tolist():
         raise InputError(f"{samples[index].describe(index)}: it needs two labelled points, apart")
     boxed = [sample.box is not None and not find for sample in samples]
     predicted = np.full(samples.points.shape, np.nan, np.float32)

@@ -4,6 +4,8 @@ import numpy as np
 
 from lbf.geometry.boxes import area, bounds, centre
 
+THINNEST = 0.25  # an object's box has at least this ratio of its sides
+
 
 def to_complex(points: np.ndarray) -> np.ndarray:
     return points[..., 0] + 1j * points[..., 1]
@@ -40,10 +42,10 @@ def box_pose(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def object_boxes(shapes: np.ndarray) -> np.ndarray:
-    """Tight boxes, widened where needed so that one side is at least a quarter of the other."""
+    """Tight boxes, widened where they are too thin."""
     boxes = bounds(to_points(shapes))
     sides = boxes[..., 2:] - boxes[..., :2]
-    half = np.maximum(sides, sides.max(axis=-1, keepdims=True) / 4) / 2
+    half = np.maximum(sides, sides.max(axis=-1, keepdims=True) * THINNEST) / 2
     return np.concatenate([centre(boxes) - half, centre(boxes) + half], axis=-1)
 
 

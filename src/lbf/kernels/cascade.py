@@ -21,7 +21,7 @@ from lbf.kernels.trees import regress, snap, walk
 # DETAIL: image rows across the object that the finest patch reads.
 # OPENING: the stages during which those rows load.
 POINTS, STAGES, START, PROJECTOR, PATCH_ROOM, LEAF_ROOM, DETAIL, OPENING, HEADER = range(9)
-# A stage with a WIDTH first cuts a new patch. One that JUDGES gives errors and a score, and is last.
+# A stage with a WIDTH first cuts a new patch. The last JUDGES: it gives errors and a score.
 WIDTH, HEIGHT, SCALE, TAPS, JUDGES, TREES, TESTS, RANK, OUTPUTS = range(9)
 LANDMARKS, NODES, ROWS, SCALES, BASIS, BIAS, STAGE_SIZE = range(9, 16)
 
@@ -109,8 +109,8 @@ def run(program: np.ndarray, jobs: np.ndarray, from_points: bool, rows: np.ndarr
                     # Waiting for the image's memory is the largest cost of a fit. So all patches
                     # read the same few rows, and those load while the first stages run.
                     side = math.sqrt(frame[0] ** 2 + frame[1] ** 2) * stage[SCALE]
-                    skip = int64(side / header[DETAIL] + 0.25) if side < 1e9 else 0
-                    skip, reach = max(skip, 1), 0.58 * side
+                    spacing = side / header[DETAIL] + 0.25
+                    skip, reach = int64(spacing if 1 < spacing < 1e9 else 1.0), 0.58 * side
                     _, _, x, y = _then((1.0, 0.0, width / 2, height / 2), frame)
                 cut(job, frame, width, height, stage[TAPS], skip, grey_of(planes, width, height))
                 expand(planes, width, height)

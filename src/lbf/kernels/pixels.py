@@ -159,7 +159,7 @@ def cut(job: Any, frame: tuple, width: int, height: int, taps: int, skip: int, p
 def warm(job: Any, x: float, y: float, reach: float, skip: int, share: int, shares: int) -> None:
     """Start loading one of `shares` bands of every `skip`-th row within `reach` of (x, y)."""
     across, last_x, last_y = job[ACROSS], job[WIDTH] - 1.0, job[HEIGHT] - 1.0
-    if not (0 < across and 0 < reach * across < 1024 and abs(x) + abs(y) < FARTHEST):
+    if not (across > 0 and 0 < reach * across < 1024 and abs(x) + abs(y) < FARTHEST):
         return  # pixels so far apart share no cache line
     top = y - reach + 2 * reach * share / shares
     first, last = int(max(top, 0)), int(min(top + 2 * reach / shares, last_y))

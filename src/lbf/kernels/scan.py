@@ -6,7 +6,7 @@ import numpy as np
 from numpy import int16, int32, int64
 
 from lbf.kernels.channels import expand, grey_of
-from lbf.kernels.jit import inline, kernel
+from lbf.kernels.jit import inline, kernel, tiny_kernel
 from lbf.kernels.pixels import cut
 from lbf.kernels.simd import LANES, at, bits, load, pointer, splat, store, view, where
 from lbf.kernels.trees import REACH, THRESHOLD_STEP, locate
@@ -108,3 +108,22 @@ def scan(
                 hits[count, 2] = own
                 count += 1
     return hits[:count]
+
+
+@tiny_kernel
+def suppress(
+    a: np.ndarray, t: np.ndarray, order: np.ndarray, reach: float, kept: np.ndarray
+) -> None:
+    """Clear `kept` for each pose that is like one before it in `order`. `t` is sorted by x."""
+    done = np.empty(len(t), np.bool_)
+    for i in order:
+        done[i] = False
+    for i in order:
+        size = abs(a[i])
+        for step in (-1, 1):
+            j = i + step
+            while kept[i] and 0 <= j < len(t) and abs(t[j].real - t[i].real) < reach * size:
+                if abs(t[j].imag - t[i].imag) < reach * size and abs(t[j] - t[i]) < reach * size:
+                    kept[j] &= done[j] or abs(a[j] - a[i]) >= 1.5 * reach * max(size, abs(a[j]))
+                j += step
+        done[i] = True

@@ -51,7 +51,7 @@ def grow_tree(
         for b in range(offers):
             for i in range(BLOCK):
                 row = at(values, own[draws[node, b, i] * count >> 16] * width + i if count else i)
-                gap = int32(row[blocks[node, b, 0]]) - int32(row[blocks[node, b, 1]])
+                gap: Any = int32(row[blocks[node, b, 0]]) - int32(row[blocks[node, b, 1]])
                 limits[b, i] = min(max(gap // THRESHOLD_STEP, -32), 31) * THRESHOLD_STEP
                 sums[b, 0, i] = sums[b, 1, i] = sums[b, 2, i] = 0
         for run in range(0, count, _RUN):
@@ -98,7 +98,7 @@ def grow_tree(
 
 
 @inline
-def _goes_right(row: Any, split: Any) -> int:
+def _goes_right(row: Any, split: Any) -> np.int64:
     return np.int64(int32(row[split[0]]) - int32(row[split[1]]) > split[2] * THRESHOLD_STEP)
 
 
@@ -121,7 +121,7 @@ def pool_leaves(pool: np.ndarray, splits: np.ndarray, leaves: np.ndarray) -> Non
 def subtract_leaf_means(
     leaves: np.ndarray, count: int, rate: float, damping: float, residuals: np.ndarray
 ) -> None:
-    """Take from `residuals` (N, R), R a multiple of 16, what each tree of `leaves` (T, N) explains."""
+    """Take from `residuals` (N, R padded) what each tree of `leaves` (T, N) explains."""
     rank, left = residuals.shape[1], pointer(residuals)
     sums, counts = np.empty((count, rank), float32), np.empty(count, float32)
     for t in range(len(leaves)):

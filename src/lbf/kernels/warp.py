@@ -152,7 +152,7 @@ def render(
 
 
 @inline
-def _band(x: float, y: float, across: float, down: float, phase: float) -> float:
+def _band(x: float, y: float, across: float, down: float, phase: float) -> Any:
     """From 0 to 1 and back, in bands with soft edges."""
     turns = float32(x) * across + float32(y) * down + phase
     level = abs(turns - np.floor(turns) - float32(0.5)) * float32(9) - float32(1.75)

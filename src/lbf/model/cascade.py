@@ -48,7 +48,7 @@ def pad(array: np.ndarray, multiple: int = LANES, spare: int = 0) -> np.ndarray:
 class Patch:
     """The piece of image that a phase looks at: upright on the current shape, and centred on it.
 
-    scale: the mean shape's size in patch pixels. taps: image pixels averaged along each side of one.
+    scale: the mean shape's size in patch pixels. taps: image pixels along each side of one.
     """
 
     width: int
@@ -137,6 +137,10 @@ class Cascade:
         if self.judge:
             require(self.phases, "there are no stages")
             self.judge.check(count, count + 2)
+
+    def opening(self, phases: int, judge: Stage | None = None) -> "Cascade":
+        """The cascade up to the index `phases`."""
+        return Cascade(self.mean, self.start, self.phases[:phases], judge)
 
     @property
     def stages(self) -> list[tuple[Patch, Stage]]:

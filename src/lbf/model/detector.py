@@ -1,21 +1,21 @@
 """The detector: it proposes places generously, and leaves the verdict to the landmark cascade."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import product
-from math import ceil, floor, log2
+from itertools import pairwise, product
+from math import ceil
 
 import numpy as np
 
 from lbf.kernels.channels import room
-from lbf.kernels.scan import RUN, TESTS, scan
+from lbf.kernels.scan import RUN, TESTS, scan, suppress
 from lbf.kernels.trees import REACH
-from lbf.model.cascade import pad, require, require_array, require_trees
+from lbf.model.cascade import Stage, pad, require, require_array, require_trees
 from lbf.model.program import aligned_zeros
 
 LEVEL_STEP = 1.22  # from one searched size to the next
 TAPS = 2
+GATE_PHASES = 2
 TURNS = 6  # directions that cover a full turn, at 30 degrees either way
 _MOST_COLUMNS, _MOST_ROWS = 320, 192  # of a tile, whose planes should fit the L2 cache
 
@@ -27,6 +27,7 @@ class Detector:
     nodes: (T, 7) int32, T even. votes: (T, 8) int16. floors: (T,) int16, the sum that a window must
     exceed after each tree. scale: the object's size in window pixels. min_size: the smallest size
     in image pixels that is looked for by default.
+    gate: a judge for the cascade's first `GATE_PHASES` phases, which sifts the windows that pass.
     """
 
     nodes: np.ndarray
@@ -34,6 +35,7 @@ class Detector:
     floors: np.ndarray
     scale: float
     min_size: float
+    gate: Stage | None = None
 
     def __post_init__(self) -> None:
         trees = len(self.nodes)
@@ -71,31 +73,12 @@ class Detector:
         return a * self.scale, t + a * (hits[:, 0] + 1j * hits[:, 1]), hits[:, 2]
 
 
-def strongest(a: np.ndarray, t: np.ndarray, sums: np.ndarray, reach: float = 0.3) -> list[int]:
-    """The poses that have no stronger one of about their size and turn within `reach` sizes."""
-    kept: list[int] = []
-    cells = defaultdict(list)  # by octave and place, so that a crowd takes linear time
-    order = np.argsort(-sums, kind="stable")
-    for i, own, place in zip(order.tolist(), a[order].tolist(), t[order].tolist(), strict=True):
-        octave = floor(log2(abs(own)))
-        if any(
-            abs(place - there) < reach * abs(other)
-            and abs(own - other) < 1.5 * reach * max(abs(own), abs(other))
-            for other, there in cells[
-                octave, place.real // 2.0 ** (octave + 2), place.imag // 2.0 ** (octave + 2)
-            ]
-        ):
-            continue
-        kept.append(i)
-        radius = reach * abs(own)
-        for near in (octave - 1, octave, octave + 1):
-            side = 2.0 ** (near + 2)
-            xs, ys = (
-                {(z - radius) // side, (z + radius) // side} for z in (place.real, place.imag)
-            )
-            for x, y in product(xs, ys):
-                cells[near, x, y].append((own, place))
-    return kept
+def strongest(a: np.ndarray, t: np.ndarray, sums: np.ndarray, reach: float = 0.3) -> np.ndarray:
+    """Best first, the poses with no stronger one of their size and turn within `reach` sizes."""
+    across = np.argsort(t.real, kind="stable")
+    order, kept = np.argsort(-sums[across], kind="stable"), np.ones(len(a), bool)
+    suppress(a[across].astype(complex), t[across], order, reach, kept)
+    return across[order[kept[order]]]
 
 
 @lru_cache(maxsize=64)
@@ -124,4 +107,4 @@ def _split(length: float, most: int, multiple: int) -> list[tuple[int, int]]:
     units = ceil(length / multiple)
     pieces = ceil(units * multiple / most)
     ends = [multiple * (units * i // pieces) for i in range(pieces + 1)]
-    return [(start, end - start) for start, end in zip(ends, ends[1:], strict=False)]
+    return [(start, end - start) for start, end in pairwise(ends)]

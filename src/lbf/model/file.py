@@ -1,4 +1,4 @@
-"""The model file: safetensors, with one JSON text in its metadata. docs/models.md has the layout."""
+"""The model file: safetensors, with JSON in its metadata. docs/models.md has the layout."""
 
 import json
 import os
@@ -97,7 +97,8 @@ def checksum(facts: dict[str, Any], arrays: Arrays) -> str:
 def pack(model: Model) -> tuple[dict[str, Any], Arrays]:
     cascade, detector = model.cascade, model.detector
     stages = {f"stage{i}": stage for i, (_, stage) in enumerate(cascade.stages)}
-    stages |= {"judge": cascade.judge} if cascade.judge else {}
+    judges = {"judge": cascade.judge, "gate": detector and detector.gate}
+    stages |= {name: stage for name, stage in judges.items() if stage}
     arrays = {"mean": cascade.mean, "start": cascade.start}
     for owner, stage in stages.items():
         arrays |= {f"{owner}.{name}": getattr(stage, name) for name in _STAGE_ARRAYS}
@@ -129,13 +130,14 @@ def unpack(facts: dict[str, Any], arrays: Arrays) -> Model:
         phases.append(Phase(Patch(**phase), stages))
         done += len(stages)
     judge = stage("judge") if "judge.nodes" in arrays else None
-    detector = facts["detector"] and Detector(
-        *(arrays[f"detector.{name}"] for name in _DETECTOR_ARRAYS), **facts["detector"]
-    )
+    detector = None
+    if sizes := facts["detector"]:
+        trees = {name: arrays[f"detector.{name}"] for name in _DETECTOR_ARRAYS}
+        detector = Detector(**trees, **sizes, gate=stage("gate"))
     return Model(
         Cascade(arrays["mean"], arrays["start"], tuple(phases), judge),
         _layout(facts["layout"]),
-        detector or None,
+        detector,
         as_box(facts["home"]) if facts["home"] else None,
         bool(facts["any_rotation"]),
         dict(facts["training"]),

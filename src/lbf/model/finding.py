@@ -1,42 +1,67 @@
 """From proposed places to confirmed shapes."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
-from lbf.geometry.similarity import fit_pose
 from lbf.kernels.pixels import HEIGHT, WIDTH
-from lbf.model.detector import Detector, strongest
-from lbf.model.fitter import Fitter, shapes_of
+from lbf.model.cascade import Cascade
+from lbf.model.detector import GATE_PHASES, Detector, strongest
+from lbf.model.fitter import Fitter
 
-MIN_SCORE = 0.25  # the default for a detector's proposals
+MIN_SCORE = 0.2  # the default for a detector's proposals
 _SECOND_LOOK = 0.1  # a first fit with this share of the wanted score is refined
-_SAME = 0.5  # shapes within this many sizes of each other are one object
+SAME = 0.5  # shapes within this many sizes of each other are one object
+_GATE_SHARE = 0.7  # in a found shape's score
 
 
-def propose(detector: Detector, fitter: Fitter, job: np.ndarray, tiles: np.ndarray) -> np.ndarray:
-    """Starts (N, L) at the detector's best windows in `tiles`."""
-    a, t, sums = detector.hits(job[0], tiles)
-    inside = (t.real >= 0) & (t.imag >= 0) & (t.real < job[0, WIDTH]) & (t.imag < job[0, HEIGHT])
-    kept = np.flatnonzero(inside)[strongest(a[inside], t[inside], sums[inside])]
-    return a[kept, None] * fitter.mean + t[kept, None]
+class Finder:
+    """A search in three steps, each dearer than the last and taken by fewer places.
 
+    The detector proposes windows, the cascade's coarse phases and the gate sift them, and the whole
+    cascade fits the rest.
+    """
 
-def confirm(
-    fitter: Fitter, job: np.ndarray, starts: np.ndarray, min_score: float, fits: int = 3
-) -> np.ndarray:
-    """Result rows for the distinct objects that `starts` lead to, best first."""
-    rows = fitter.fit(job, starts)
-    rows = rows[rows[:, -1] >= _SECOND_LOOK * min_score]
-    if len(rows):
-        rows = fitter.refine(job, rows[distinct(fitter, rows, rows[:, -1], _SAME / 3)], fits)
-        rows = rows[rows[:, -1] >= min_score]
-    return rows[distinct(fitter, rows, rows[:, -1])]
+    def __init__(self, detector: Detector, cascade: Cascade, fitter: Fitter) -> None:
+        self.detector, self._fitter = detector, fitter
+        self._scout = Fitter(cascade.opening(GATE_PHASES, detector.gate))
+
+    def propose(
+        self, job: np.ndarray, tiles: np.ndarray, taken: Iterable[tuple[complex, complex]] = ()
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The poses a and t, each (N,), of the best windows in `tiles`, but for those `taken`."""
+        a, t, sums = self.detector.hits(job[0], tiles)
+        if not len(a):
+            return a, t
+        free = (t.real >= 0) & (t.imag >= 0) & (t.real < job[0, WIDTH]) & (t.imag < job[0, HEIGHT])
+        for size, place in taken:
+            free &= abs(t - place) > SAME * abs(size)
+        kept = np.flatnonzero(free)[strongest(a[free], t[free], sums[free])]
+        return a[kept], t[kept]
+
+    def confirm(
+        self, job: np.ndarray, a: np.ndarray, t: np.ndarray, min_score: float, fits: int = 3
+    ) -> np.ndarray:
+        """Result rows for the distinct objects that the poses lead to, best first."""
+        scout = self._scout
+        rows = scout.fit(job, a[:, None] * scout.mean + t[:, None])
+        rows = rows[rows[:, -1] >= _SECOND_LOOK * min_score]
+        if len(rows):
+            rows = scout.refine(job, rows[distinct(scout, rows, rows[:, -1], SAME / 3)], 3)
+            rows = rows[rows[:, -1] ** _GATE_SHARE >= min_score]
+        if len(rows):
+            rough = rows[distinct(scout, rows, rows[:, -1])]
+            rows = self._fitter.refine(job, rough, fits)
+            rows[:, -1] = rough[:, -1] ** _GATE_SHARE * rows[:, -1] ** (1 - _GATE_SHARE)
+            rows = rows[rows[:, -1] >= min_score]
+        return rows[distinct(scout, rows, rows[:, -1])]
 
 
 def distinct(
-    fitter: Fitter, rows: np.ndarray, ranks: np.ndarray, reach: float = _SAME
-) -> list[int]:
+    fitter: Fitter, rows: np.ndarray, ranks: np.ndarray, reach: float = SAME
+) -> np.ndarray:
     """Of each group of rows that lie on one object, the one of highest rank; highest first."""
     if len(rows) < 2:
-        return list(range(len(rows)))
-    a, t = fit_pose(fitter.mean, shapes_of(rows))
-    return strongest(abs(a[:, 0]) + 1e-9, t[:, 0], ranks, reach)
+        return np.arange(len(rows))
+    a, t = fitter.poses(rows)
+    return strongest(abs(a[:, 0]), t[:, 0], ranks, reach)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from lbf.geometry.similarity import box_pose, fit_pose, object_boxes, to_complex
+from lbf.geometry.similarity import box_pose, object_boxes, to_complex
 from lbf.kernels.cascade import run
+from lbf.kernels.enclose import enclose
 from lbf.model.cascade import Cascade
 from lbf.model.program import build_program
 
@@ -34,22 +35,32 @@ class Fitter:
         self.mean = to_complex(cascade.mean.astype(float))
         self.start = to_complex(cascade.start.astype(float))
         self.row_size = 3 * len(self.mean) + 1
+        self._arms = self.mean - self.mean.mean()
 
-    def fit(self, jobs: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    def poses(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The a and t, each (N, 1), that put the mean shape in the boxes of result rows.
+
+        Training starts from boxes too. A least-squares pose would be off for a turned head.
+        """
+        both = np.empty((len(rows), 2), complex)
+        enclose(rows, self._arms, both)
+        return both[:, :1], both[:, 1:]
+
+    def pose(self, row: np.ndarray) -> tuple[complex, complex]:
+        a, t = self.poses(row[None])
+        return a.item(), t.item()
+
+    def fit(self, jobs: np.ndarray, starts: np.ndarray | list[np.ndarray]) -> np.ndarray:
         """Result rows for `starts` (N, L), with one job for each or one for all."""
         rows = np.zeros((len(starts), self.row_size), np.float32)
         shapes_of(rows)[:] = starts
-        run(
-            self.program,
-            jobs if len(jobs) == len(rows) else jobs.repeat(len(rows), axis=0),
-            True,
-            rows,
-        )
+        jobs = jobs if len(jobs) == len(rows) else jobs.repeat(len(rows), axis=0)
+        run(self.program, jobs, True, rows)
         return rows
 
     def refine(self, job: np.ndarray, rows: np.ndarray, fits: int) -> np.ndarray:
         """For each of `rows`, the median of an odd number of new fits from about its pose."""
-        a, t = fit_pose(self.mean, shapes_of(rows))
+        a, t = self.poses(rows)
         nudged = _NUDGES[:fits, :1] * self.mean + _NUDGES[:fits, 1:]
         starts = a[:, None] * nudged + t[:, None]
         again = self.fit(job, starts.reshape(-1, len(self.mean)))

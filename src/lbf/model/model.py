@@ -16,8 +16,8 @@ from lbf.geometry.similarity import box_pose, to_complex
 from lbf.kernels.cascade import run
 from lbf.kernels.pixels import BOX, JOB_SIZE
 from lbf.model.cascade import Cascade, require
-from lbf.model.detector import TURNS, Detector
-from lbf.model.finding import MIN_SCORE, confirm, propose
+from lbf.model.detector import GATE_PHASES, TURNS, Detector
+from lbf.model.finding import MIN_SCORE, Finder
 from lbf.model.fitter import Fitter
 from lbf.model.jobs import fill_job, new_jobs
 from lbf.model.shape import Shape, Shapes
@@ -42,10 +42,17 @@ class Model:
 
     def __post_init__(self) -> None:
         require(len(self.layout) == len(self.cascade.mean), "the layout does not fit the shape")
+        if self.detector:
+            require(self.detector.gate, "the detector has no gate")
+            self.cascade.opening(GATE_PHASES, self.detector.gate)  # which checks it
 
     @cached_property
     def fitter(self) -> Fitter:
         return Fitter(self.cascade)
+
+    @cached_property
+    def finder(self) -> Finder | None:
+        return Finder(self.detector, self.cascade, self.fitter) if self.detector else None
 
     def align(self, image: Any, box: Any = None, *, start: Any = None) -> Shape:
         """Fit the object in `box`, (left, top, right, bottom) or a dlib rectangle.
@@ -104,18 +111,17 @@ class Model:
 
         min_size, max_size: the sizes to look for, in pixels; a size is the root of a box's area.
         any_rotation: look in all directions, not only within 30 degrees of upright.
-        min_score: leave out shapes below this score. By default that is 0.25 for what the model's
+        min_score: leave out shapes below this score. By default that is 0.2 for what the model's
         own detector proposes, and 0 otherwise.
         detector: a function from the image to boxes, to use in place of the model's own.
         """
         _check_search(min_size, max_size, min_score)
-        fitter, job, any_rotation = self.fitter, new_jobs(1), any_rotation or self.any_rotation
+        finder, job, any_rotation = self.finder, new_jobs(1), any_rotation or self.any_rotation
         pixels = fill_job(job, 0, image)
-        if self.detector and not detector:
-            tiles = self.detector.tiles(pixels.shape, min_size, max_size, any_rotation)
-            starts = propose(self.detector, fitter, job, tiles)
-            rows = confirm(fitter, job, starts, MIN_SCORE if min_score is None else min_score)
-            return [Shape(row) for row in rows]
+        if finder and not detector:
+            tiles = finder.detector.tiles(pixels.shape, min_size, max_size, any_rotation)
+            least = MIN_SCORE if min_score is None else min_score
+            return [Shape(row) for row in finder.confirm(job, *finder.propose(job, tiles), least)]
         boxes = map(as_box, detector(image)) if detector else [self._home_in(pixels)]
         shapes = [Shape(self._fit_box(job, np.array(box), any_rotation)) for box in boxes]
         shapes = [shape for shape in shapes if shape.score >= (min_score or 0)]

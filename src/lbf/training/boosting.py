@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbf.cores import slices, spread
+from lbf.cores import spread
+from lbf.kernels.channels import CHANNELS
 from lbf.kernels.scan import TESTS
 from lbf.kernels.simd import LANES
 from lbf.model.detector import Detector
-from lbf.model.patches import find_leaves, flatten, read_pools
+from lbf.model.patches import find_leaves, flatten
 from lbf.training.config import Config
-from lbf.training.forest import draw_pixels, grow
+from lbf.training.forest import draw_pixels, fill_pools, grow
 from lbf.training.scenes import Scene
 from lbf.training.windows import (
     CENTRE,
@@ -43,14 +44,15 @@ def train_detector(
 ) -> Detector:
     """A detector for `objects`, which are `scale` pixels in size in its window.
 
-    `advance` is told the share of the work that is done.
+    With `mirror`, their second half mirrors the first. `advance` hears the share done.
     """
-    count, known = config.detector_samples, len(objects.jobs)
+    count, known = config.detector_samples, len(objects.jobs) // (1 + mirror)
     # Floors are set on objects that the trees have not seen, where there are enough to spare.
     unseen = rng.permutation(known) % 10 == 0 if known >= 100 else np.ones(known, bool)
+    unseen = np.tile(unseen, 1 + mirror)
     seen = ~unseen | unseen.all()
     shown, checks = (
-        object_windows(objects, some, size, scale, mirror, rng, threads)
+        object_windows(objects, some, size, scale, rng, threads)
         for some, size in ((seen, count), (unseen, count // 8))
     )
     rounds = [max(config.detector_trees // share // LANES, 1) * LANES for share in (16, 4, 2, 1)]
@@ -63,7 +65,7 @@ def train_detector(
         detector = Detector(nodes, votes, _floors(checks, nodes, votes), scale, min_size)
         advance(min(2 * trees / sum(rounds), 1))
     assert detector is not None
-    return _limit_alarms(detector, scenes, config.proposals, rng, threads)
+    return detector
 
 
 def _mine(
@@ -110,20 +112,11 @@ def _boost(
     points, everyone = flatten(np.full((count, 1), CENTRE)), np.arange(count)
     sums, nodes, votes = np.zeros(count), [], []
     anchors = np.zeros(4, np.int32)  # each pool serves several trees
-    pools = np.empty((len(anchors), count, 0), np.uint8)
+    pools = np.empty((len(anchors), count, 2 * config.pool * CHANNELS), np.uint8)
     for tree in range(trees):
         if tree % LANES == 0:
             pixels = draw_pixels(len(anchors), 2 * config.pool, _RADIUS, rng)
-            pools = (
-                pools if pools.size else np.empty((len(anchors), count, pixels.shape[1]), np.uint8)
-            )
-            spread(
-                lambda part: read_pools(
-                    windows, points, everyone[part], anchors, pixels, pools, part.start
-                ),  # noqa: B023
-                slices(count, 4096),
-                threads,
-            )
+            fill_pools(windows, points, everyone, anchors, pixels, pools, threads)
         # The cap keeps a few mislabelled windows from taking over.
         weights = prior * np.exp(np.minimum(-labels * sums, 1.5))
         cumulative = np.cumsum(weights)
@@ -150,18 +143,18 @@ def _floors(objects: np.ndarray, nodes: np.ndarray, votes: np.ndarray) -> np.nda
     return (np.quantile(passing, _LOST_EARLY, axis=0) - 1).astype(np.int16)
 
 
-def _limit_alarms(
+def limit_alarms(
     detector: Detector,
     scenes: Sequence[Scene],
     per_scene: float,
     rng: np.random.Generator,
     threads: int | None,
 ) -> Detector:
-    """Raise the last floor until the scenes give no more false alarms than `per_scene` each."""
+    """Raise the floors until the scenes give no more false alarms than `per_scene` each."""
     tasks = list(zip(scenes, rng.spawn(len(scenes)), strict=True))[:: len(scenes) // 300 + 1]
     found = spread(lambda task: false_alarms(task[0], detector, 200, task[1])[2], tasks, threads)
     sums, allowed = np.sort(np.concatenate(found))[::-1], int(per_scene * len(tasks))
-    floors = detector.floors.copy()
-    if len(sums) > allowed:
-        floors[-1] = max(floors[-1], sums[allowed])
-    return replace(detector, floors=floors)
+    rise = max(sums[allowed] - detector.floors[-1], 0) if len(sums) > allowed else 0
+    # Windows that end so high are high early too, so the floors before can follow.
+    ramp = np.append(0.9 * np.linspace(0, 1, len(detector.floors) - 1) ** 0.35, 1)
+    return replace(detector, floors=(detector.floors + rise * ramp).astype(np.int16))

@@ -9,7 +9,7 @@ from lbf.geometry.similarity import to_points
 from lbf.model.cascade import Cascade, Phase
 from lbf.training.config import Config
 from lbf.training.corpus import Corpus
-from lbf.training.samples import draw_samples
+from lbf.training.samples import draw_samples, most_samples
 from lbf.training.stages import replay, train_stage
 from lbf.training.starts import start_shape
 
@@ -34,9 +34,10 @@ def extend(
         stages = cascade.phases[p].stages if p < len(cascade.phases) else ()
         if len(stages) == plan.stages:
             continue
-        opening = replace(cascade, phases=earlier)
+        opening = cascade.opening(p)
+        count = min(config.samples, most_samples(corpus, patch))
         samples = draw_samples(
-            corpus, opening, patch, config.samples, config, [seed, p], threads, plan.shake
+            corpus, opening, patch, count, config, [seed, p], threads, plan.shake
         )
         replay(samples, stages, threads)
         radii = np.geomspace(*plan.radius, plan.stages) * plan.scale

@@ -58,11 +58,11 @@ class Config:
     phases: tuple[PhasePlan, ...]
 
     # Samples, drawn anew for each phase
-    samples: int = 160_000
+    samples: int = 160_000  # or as many as fit in memory
     starts: int = 2  # samples that share a view
 
     # Forests
-    forest_samples: int = 48_000  # the samples that a stage's trees grow on
+    forest_samples: int = 32_000  # the samples that a stage's trees grow on
     bag: float = 0.9  # the share of those that one tree sees
     node_samples: int = 16_000  # the most that a node looks at
     candidates: int = 512  # at each node, rounded up to a multiple of 32
@@ -73,7 +73,7 @@ class Config:
     penalty: float = 0.03  # the ridge penalty for each sample, at 128 trees
     epochs: int = 3
     rate: float = 1.0  # the share of its regressed move that a stage makes
-    robust: float = 0.3  # samples weigh as their residual's length to the minus this power
+    robust: float = 0.5  # samples weigh as their residual's length to the minus this power
 
     # Starts, as standard deviations about the box
     shift: float = 0.06
@@ -89,29 +89,31 @@ class Config:
     morph: float = 0.0  # the most of the difference from another object's shape that is added
     splice: float = 0.0  # the share of views that are made of bands of two objects
     stretch: float = 0.02
-    light: float = 0.2
+    light: float = 0.15
     shadow: float = 0.3  # the shares of views with a shadow, a blur and something in front
     blur: float = 0.3
-    cover: float = 0.5
+    cover: float = 0.4
     noise: float = 3.0  # the most, in grey levels
 
-    # The judge, which gives the score, and the detector
+    # The judge, which gives the score, and the detector with its gate
     judge_samples: int = 60_000
     judge_trees: int = 144
+    gate_samples: int = 100_000
+    gate_trees: int = 1024
     detector_samples: int = 24_000
     detector_trees: int = 256
-    proposals: float = 12.0  # the most false ones in an average background image
+    proposals: float = 14.0  # the most false ones in an average background image
     min_size: float = 0.0  # pixels; 0 stands for 0.6 of the smallest training objects' size
 
     def __post_init__(self) -> None:
         if not self.phases:
             raise InputError("a configuration needs at least one phase")
         counts = ("samples", "forest_samples", "node_samples", "judge_samples", "detector_samples")
-        _check(self, 100, 100_000_000, *counts, step=1)
+        _check(self, 100, 100_000_000, *counts, "gate_samples", step=1)
         _check(self, 1, 100_000, "starts", "candidates", step=1)
         _check(self, 2, 100, "epochs", step=1)
         _check(self, BLOCK + 16, 1024, "pool", step=16)
-        _check(self, 16, 4096, "judge_trees", "detector_trees", step=16)
+        _check(self, 16, 4096, "judge_trees", "gate_trees", "detector_trees", step=16)
         _check(self, 1e-6, 1000, "penalty", "proposals")
         _check(self, 0.01, 1, "bag", "rate")
         _check(self, 0, 1, "boosting", "robust", "shift", "zoom", "headroom", "other_shapes")

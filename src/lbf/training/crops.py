@@ -42,7 +42,7 @@ def cut_crops(
     budget: float,
     threads: int | None,
 ) -> Crops:
-    """Crops about `boxes` (N, 4), shrunk to an object size of `size`, or less to fit `budget` bytes."""
+    """Crops about `boxes` (N, 4), with objects of `size`, or less to fit `budget` bytes."""
     sizes = box_pose(boxes)[0]
     wide = boxes + CONTEXT * sizes * np.array([-1, -1, 1, 1])
     shares = ((wide[:, 2:] - wide[:, :2]) / sizes).prod(axis=1)

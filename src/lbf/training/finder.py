@@ -10,10 +10,10 @@ from lbf.formats.boxes import BoxedImage
 from lbf.formats.dataset import Dataset, by_image
 from lbf.geometry.boxes import area, bounds
 from lbf.geometry.similarity import box_pose, fit_pose, to_complex, to_points
-from lbf.model.cascade import Cascade
-from lbf.model.detector import Detector
+from lbf.model.cascade import Cascade, Stage
+from lbf.model.detector import GATE_PHASES, Detector
 from lbf.model.fitter import Fitter, shapes_of
-from lbf.training.boosting import train_detector
+from lbf.training.boosting import limit_alarms, train_detector
 from lbf.training.config import Config
 from lbf.training.corpus import Corpus
 from lbf.training.crops import cut_crops
@@ -60,18 +60,33 @@ def train_finder(
     ]:
         objects += _boxed_objects(boxed, cascade, threads)
     scenes = _scenes(data, extras, threads)
+    mirror = corpus.mirror is not None
+    if mirror:
+        objects += objects.mirrored()
     detector = None
+
+    def judge(judged: Cascade, trees: int, count: int, modes: int) -> Stage:
+        return train_judge(
+            judged, corpus, objects, scenes, detector, trees, count, modes, config, rng, threads
+        )
+
     if detects:
         sizes = np.sqrt(area(bounds(data.points)))
         scale = min(WINDOW.scale, 28 / np.ptp(cascade.mean, axis=0).max().item())
         smallest = max(config.min_size or 0.6 * np.quantile(sizes, 0.02).item(), scale)
         detector = train_detector(
-            objects, scenes, scale, smallest, corpus.mirror is not None, config, rng, threads,
-            lambda share: advance(0.8 * share),
+            objects, scenes, scale, smallest, mirror, config, rng, threads,
+            lambda share: advance(0.45 * share),
         )  # fmt: skip
-    judge = train_judge(cascade, corpus, objects, scenes, detector, config, rng, threads)
+        # The gate learns from more false alarms than a search will let through.
+        gate = judge(cascade.opening(GATE_PHASES), config.gate_trees, config.gate_samples, 0)
+        detector = replace(
+            limit_alarms(detector, scenes, config.proposals, rng, threads), gate=gate
+        )
+        advance(0.85)
+    cascade = replace(cascade, judge=judge(cascade, config.judge_trees, config.judge_samples, 14))
     advance(1)
-    return replace(cascade, judge=judge), detector
+    return cascade, detector
 
 
 def _scenes(data: Dataset, extras: Extras, threads: int | None) -> list[Scene]:
@@ -83,7 +98,11 @@ def _scenes(data: Dataset, extras: Extras, threads: int | None) -> list[Scene]:
         marked = [
             (data[group[0]].source, boxes[group]) for group in groups[:: len(groups) // 600 + 1]
         ]
-    return load_scenes(marked, threads)
+    scenes = load_scenes(marked, threads)
+    # What surrounds the objects is the likeliest to fool a search, so it counts several times.
+    return [
+        each for scene in scenes for each in (scene.variants() if len(scene.boxes) else [scene])
+    ]
 
 
 def _boxed_objects(

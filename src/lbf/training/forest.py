@@ -27,6 +27,23 @@ def draw_pixels(
     return pack_pixels(x, y, np.arange(CHANNELS)[:, None]).reshape(count, -1)
 
 
+def fill_pools(
+    patches: np.ndarray,
+    points: np.ndarray,
+    chosen: np.ndarray,
+    landmarks: np.ndarray,
+    pixels: np.ndarray,
+    pools: np.ndarray,
+    threads: int | None,
+) -> None:
+    """`read_pools` on all cores."""
+
+    def read(part: slice) -> None:
+        read_pools(patches, points, chosen[part], landmarks, pixels, pools, part.start)
+
+    spread(read, slices(len(chosen), 1024), threads)
+
+
 def grow(
     pool: np.ndarray,
     pixels: np.ndarray,
@@ -76,16 +93,11 @@ def grow_forests(
     have explained.
     """
     used = rng.permutation(len(readouts))[:trees].astype(np.int32)
-    chosen = np.sort(
-        rng.permutation(len(patches))[: config.forest_samples | 1]
-    )  # odd: pools share no cache sets
+    count = config.forest_samples | 1  # odd, so that the pools share no cache sets
+    chosen = np.sort(rng.permutation(len(patches))[:count])
     pixels = draw_pixels(len(used), config.pool, radius, rng)
     pools = np.empty((len(used), len(chosen), pixels.shape[1]), np.uint8)
-    spread(
-        lambda part: read_pools(patches, points, chosen[part], used, pixels, pools, part.start),
-        slices(len(chosen), 1024),
-        threads,
-    )
+    fill_pools(patches, points, chosen, used, pixels, pools, threads)
     rank, left = residuals.shape[1], pad(residuals[chosen])
     seeds = rng.spawn(trees)
 

@@ -11,7 +11,7 @@ def fill_missing(shapes: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Complex `shapes` (N, L), with each NaN replaced by its expectation given the other points.
 
     The shapes are taken as Gaussian in the mean shape's frame, and the Gaussian is fitted by turns
-    with the guesses. The residual noise of the guesses stays in it, as expectation-maximisation asks.
+    with the guesses. Their own uncertainty stays in it, as expectation-maximisation asks.
     """
     gaps = np.isnan(shapes)
     if not gaps.any():

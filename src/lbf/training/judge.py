@@ -14,13 +14,12 @@ from lbf.training.config import Config
 from lbf.training.corpus import Corpus
 from lbf.training.forest import grow_forests
 from lbf.training.regression import principal_axes, quantise, solve
-from lbf.training.samples import Samples, cut_samples, draw_samples
+from lbf.training.samples import Samples, cut_samples, draw_samples, most_samples
 from lbf.training.scenes import Scene
 from lbf.training.stages import all_leaves, replay
 from lbf.training.windows import WINDOW, Objects, false_alarms, jitter, random_places
 
-_RANK = 16  # two verdicts, and the main ways in which the points' errors vary
-_TESTS, _RADIUS, _PENALTY = 5, 0.15, 0.003
+_TESTS, _RADIUS, _PENALTY = 5, 0.12, 0.001
 _BAD = 2.2  # a fit is bad from this many times the median error
 _SLOPE = 4  # log odds at the edge of the hinge's margin
 _UNUSED = 1e-6  # the weight of a target that a sample does not have
@@ -32,28 +31,27 @@ def train_judge(
     objects: Objects,
     scenes: Sequence[Scene],
     detector: Detector | None,
+    trees: int,
+    count: int,
+    modes: int,
     config: Config,
     rng: np.random.Generator,
     threads: int | None,
 ) -> Stage:
-    """Learn from fits of labelled views, of real `objects`, and of the background of `scenes`."""
-    *earlier, last = cascade.phases
-    opening, count = replace(cascade, phases=tuple(earlier), judge=None), config.judge_samples
+    """Learn from about `count` fits: of labelled views, real `objects`, and `scenes`' background.
+
+    Beside its two verdicts, the judge predicts the first `modes` in which the points' errors vary.
+    """
+    opening, last, rank = cascade.opening(-1), cascade.phases[-1], 2 + modes
+    count = min(count, most_samples(corpus, last.patch) // 2)
     fitter, points = Fitter(opening), len(cascade.mean)
-    # Half of the labelled fits start badly, so that there are failures to learn from.
-    roll = 90 if config.any_rotation else 2 * config.roll
-    careless = replace(config, shift=2.5 * config.shift, zoom=2 * config.zoom, roll=roll)
+    # Many of the labelled fits start badly, so that there are failures to learn from.
+    roll = 90 if config.any_rotation else 22
+    careless = replace(config, shift=0.15, zoom=0.14, roll=roll)
+    wild = replace(config, shift=0.2, zoom=0.4)
     labelled = [
-        draw_samples(
-            corpus,
-            opening,
-            last.patch,
-            count // 5,
-            each,
-            rng.integers(1 << 30, size=1).tolist(),
-            threads,
-        )
-        for each in (config, careless)
+        draw_samples(corpus, opening, last.patch, size, each, [int(rng.integers(1 << 30))], threads)
+        for each, size in ((config, count // 5), (careless, count // 6), (wild, count // 10))
     ]
 
     def fits(jobs: np.ndarray, a: np.ndarray, t: np.ndarray) -> Samples:
@@ -71,25 +69,26 @@ def train_judge(
     def misfits(task: tuple[Scene, np.random.Generator]) -> Samples:
         scene, own = task
         most = int(per_pixel * scene.image.size + own.random())
-        places = [random_places(scene, most // 2 if detector else most, own)]
-        places += [false_alarms(scene, detector, 3 * most, own)[:2]] if detector else []
+        places = [random_places(scene, most // 4 if detector else most, own)]
+        places += [false_alarms(scene, detector, 2 * most, own)[:2]] if detector else []
         a, t = np.concatenate(places, axis=1)
         return fits(scene.job.repeat(len(a), axis=0), a, t)
 
     empty = spread(misfits, zip(scenes, rng.spawn(len(scenes)), strict=True), threads)
     known, present = (sum(map(len, parts)) for parts in (labelled, labelled + real))
-    samples = Samples.join(labelled + real + empty)
+    parts = labelled + real + empty
     del labelled, real, empty
+    samples = Samples.join(parts)
     replay(samples, last.stages, threads)
 
     errors = abs(
         to_complex((samples.truth - samples.points)[:known, : 2 * points].reshape(known, points, 2))
     )
-    typical = max(np.median(errors[: known // 2].mean(axis=1)), 1e-3)
+    typical = max(np.median(errors[: count // 5].mean(axis=1)), 1e-3)
     errors = np.minimum(errors / typical, 4 * _BAD)
     usual, means = errors.mean(axis=0), errors.mean(axis=1)
-    axes = principal_axes(errors - usual, _RANK - 2)
-    targets = np.zeros((len(samples), _RANK), np.float32)
+    axes = principal_axes(errors - usual, modes)
+    targets = np.zeros((len(samples), rank), np.float32)
     weights = np.full_like(targets, _UNUSED)
     targets[:, 0], weights[:, 0] = np.where(np.arange(len(samples)) < present, 1, -1), 1
     weights[:known, 0] = np.where(means < _BAD, 1, _UNUSED)  # a failed fit can be off the object
@@ -106,7 +105,7 @@ def train_judge(
         samples.points,
         guide,
         readouts,
-        config.judge_trees,
+        trees,
         _TESTS,
         radius,
         config,
@@ -114,9 +113,9 @@ def train_judge(
         threads,
     )
     leaves = all_leaves(samples, landmarks, nodes, threads)
-    hinged = np.arange(_RANK) < 2
+    hinged = np.arange(rank) < 2
     penalties = np.where(hinged, _PENALTY, 0.05) * len(samples) / weights
     rows = solve(leaves, _TESTS, targets, penalties, 6, rng, threads, hinged)
-    basis = np.zeros((_RANK, points + 2))
+    basis = np.zeros((rank, points + 2))
     basis[2:, :points], basis[:2, points:] = axes * typical, _SLOPE * np.eye(2)
     return quantise(landmarks, nodes, rows, basis, np.append(usual * typical, [0, 0]))

@@ -12,45 +12,52 @@ from lbf.training.study import Study
 
 FEW = 500  # below this many samples, "auto" builds its own plan
 _TUNED_ON = 2000  # samples
-_PATCH_BYTES = 2.2e9
 
 
 def _paper(trees: int, tests: int) -> Config:
     """The paper's sizes: independent trees, full leaf rows, and a new frame for every stage."""
     steps = ((36, 0.4), (48, 0.3), (64, 0.2), (80, 0.15), (96, 0.12))
     phases = tuple(PhasePlan(scale, 0.25, 1, trees, tests, 136, (r, r)) for scale, r in steps)
-    return Config(phases, 100_000, forest_samples=32_000, bag=0.6, candidates=500, boosting=0)
+    return Config(phases, 100_000, bag=0.6, candidates=500, boosting=0)
 
 
 # A phase: scale, margin, stages, trees, tests, rank, radius.
+_FAST = (
+    PhasePlan(24, 0.2, 4, 128, 4, 16, (0.45, 0.25)),
+    PhasePlan(56, 0.06, 7, 96, 4, 32, (0.22, 0.1)),
+)
 PRESETS = {
     "quick": Config(
-        (
-            PhasePlan(36, 0.2, 5, 160, 4, 16, (0.4, 0.22)),
-            PhasePlan(64, 0.12, 5, 192, 4, 32, (0.15, 0.07)),
-        ),
-        samples=40_000,
-        forest_samples=16_000,
+        _FAST,
+        samples=60_000,
+        forest_samples=20_000,
         node_samples=8000,
-        penalty=0.1,
-        judge_samples=20_000,
+        penalty=0.06,
+        judge_samples=15_000,
+        gate_samples=20_000,
+        gate_trees=256,
         detector_samples=10_000,
         detector_trees=128,
     ),
-    "fast": Config(
-        (
-            PhasePlan(36, 0.2, 5, 160, 4, 16, (0.4, 0.22)),
-            PhasePlan(64, 0.12, 5, 160, 4, 32, (0.15, 0.07)),
-        ),
-    ),
+    "fast": Config(_FAST, candidates=1024, pool=64, splice=0.5),
     "accurate": Config(
         (
-            PhasePlan(40, 0.3, 4, 272, 5, 32, (0.35, 0.2), 2),
-            PhasePlan(64, 0.25, 5, 400, 5, 32, (0.2, 0.1)),
-            PhasePlan(96, 0.16, 6, 544, 5, 64, (0.12, 0.05)),
+            PhasePlan(36, 0.28, 5, 208, 4, 16, (0.4, 0.22)),
+            PhasePlan(60, 0.2, 8, 272, 4, 32, (0.22, 0.12), shake=0.1),
+            PhasePlan(92, 0.14, 7, 336, 4, 32, (0.14, 0.08), shake=0.12),
+            PhasePlan(128, 0.1, 6, 336, 4, 64, (0.1, 0.05), shake=0.12),
         ),
-        penalty=0.06,
-        judge_trees=400,
+        samples=240_000,
+        candidates=1024,
+        pool=64,
+        penalty=0.08,
+        rate=0.7,
+        splice=0.7,
+        light=0.2,
+        cover=0.5,
+        judge_trees=272,
+        gate_samples=150_000,
+        gate_trees=1536,
     ),
     "paper": _paper(1200, 6),
     "paper-fast": _paper(300, 4),
@@ -72,20 +79,18 @@ def configure(preset: str, study: Study) -> Config:
             samples=samples,
             penalty=config.penalty * max(_TUNED_ON / count, 1) ** 0.3,
             judge_samples=min(config.judge_samples, samples),
+            gate_samples=min(config.gate_samples, samples),
             detector_samples=min(config.detector_samples, samples),
         )
     phases = tuple(replace(plan, rank=min(plan.rank, 2 * points)) for plan in config.phases)
-    largest = max(plan.patch(study.mean).width * plan.patch(study.mean).height for plan in phases)
     face = is_face68(study.layout)
     return replace(
         config,
         phases=phases,
-        samples=min(config.samples, int(_PATCH_BYTES / (largest + 48 * points))),
         forest_samples=min(config.forest_samples, 68 * config.forest_samples // points + 100),
-        judge_samples=min(config.judge_samples, int(_PATCH_BYTES / 4 / largest)),
         shift=max(config.shift, min(study.scatter / 2, 0.15)),
         headroom=0.14 if face else config.headroom,
-        min_size=40 if face else config.min_size,
+        min_size=36 if face else config.min_size,
         any_rotation=study.turned,
     )
 
@@ -112,12 +117,13 @@ def _for_few(count: int, points: int, size: float) -> Config:
         rate=0.8,
         morph=0.5,
         splice=0.3,
-        light=0.15,
         shadow=0.15,
         cover=0.1,
         blur=0.1,
         judge_samples=5000,
         judge_trees=96,
+        gate_samples=samples,
+        gate_trees=256,
         detector_samples=samples,
         detector_trees=128,
     )

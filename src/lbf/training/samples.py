@@ -18,6 +18,7 @@ from lbf.training.starts import draw_starts
 from lbf.training.views import make_views
 
 _BATCH_BYTES = 1 << 22
+_BUDGET = 2.6e9  # bytes for the crops and a phase's samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,21 @@ class Samples:
 
     @staticmethod
     def join(parts: list["Samples"]) -> "Samples":
-        return Samples(
-            *(np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0]))
-        )
+        """All samples of `parts`, which is emptied on the way to save memory."""
+        end = sum(map(len, parts))
+        whole = [np.empty((end, *each.shape[1:]), each.dtype) for each in vars(parts[0]).values()]
+        while parts:
+            part = parts.pop()
+            for target, source in zip(whole, vars(part).values(), strict=True):
+                target[end - len(part) : end] = source
+            end -= len(part)
+        return Samples(*whole)
+
+
+def most_samples(corpus: Corpus, patch: Patch) -> int:
+    """How many samples fit in memory, with the arrays that a stage makes for each."""
+    each = patch.width * patch.height + 48 * len(corpus.mean)
+    return int((_BUDGET - corpus.crops.pixels.nbytes) / each)
 
 
 def cut_samples(
@@ -67,7 +80,7 @@ def draw_samples(
 ) -> Samples:
     """`count` samples for a phase that follows `cascade`.
 
-    The cascade fits the objects that it has seen better than new ones, so `shake` disturbs its fits.
+    The cascade fits objects that it has seen better than new ones, so `shake` disturbs its fits.
     """
     fitter = Fitter(cascade)
     size = flatten(fitter.mean[None]).size

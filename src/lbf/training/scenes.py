@@ -23,6 +23,21 @@ class Scene:
     boxes: np.ndarray
     job: np.ndarray
 
+    @classmethod
+    def of(cls, image: np.ndarray, boxes: np.ndarray) -> "Scene":
+        job = new_jobs(1)
+        return cls(fill_job(job, 0, image), boxes, job)
+
+    def variants(self) -> list["Scene"]:
+        """The scene and its mirror image, each also upside down. They share its pixels."""
+        height, width = self.image.shape
+        xs, ys = self.boxes[:, 0::2], self.boxes[:, 1::2]
+        return [
+            Scene.of(self.image[::down, ::across], np.stack([x, y], axis=-1).reshape(-1, 4))
+            for down, y in ((1, ys), (-1, height - 1 - ys[:, ::-1]))
+            for across, x in ((1, xs), (-1, width - 1 - xs[:, ::-1]))
+        ]
+
     def is_background(self, a: np.ndarray, t: np.ndarray) -> np.ndarray:
         """Whether square windows with the poses a and t, each (N,), show none of the objects.
 
@@ -45,8 +60,6 @@ def load_scenes(
         pixels = max(_BUDGET / len(chosen), 7e5 if len(chosen) < 2000 else 0)
         zoom = min(np.sqrt(pixels / (image.width * image.height)), 1)
         size = max(round(image.width * zoom), 1), max(round(image.height * zoom), 1)
-        job = new_jobs(1)
-        array = fill_job(job, 0, np.asarray(image.resize(size, Image.Resampling.HAMMING)))
-        return Scene(array, pair[1] * zoom, job)
+        return Scene.of(np.asarray(image.resize(size, Image.Resampling.HAMMING)), pair[1] * zoom)
 
     return spread(load, chosen, threads)

@@ -16,7 +16,7 @@ def _box_poses(
     config: Config,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Plausible boxes' sizes and centres for `shapes`, which are versions of the `chosen` objects."""
+    """Plausible boxes' sizes and centres for `shapes`, versions of the `chosen` objects."""
     count = len(chosen)
     size, middle = box_pose(object_boxes(shapes))
     # From a tight box towards the way that the data's own box differs from one.

@@ -81,7 +81,7 @@ def study(data: Dataset, any_rotation: bool, detector: bool | None) -> Study:
         np.median(area(tight) / frames[:, :2].prod(axis=1)),
     )
     needs = {
-        "it was asked for": detector,
+        "it was asked for, or given data": detector,
         "some images have several objects": len(by_image(each.source for each in data))
         < 0.95 * len(data),
         "the objects are small in their images": share < 0.05,

@@ -25,7 +25,7 @@ from lbf.training.study import study
 
 log = logging.getLogger("lbf")
 MIN_SAMPLES = 3
-_FINDER_SHARE = 0.2  # of the progress bar
+_FINDER_SHARE = 0.3  # of the progress bar
 Progress = Callable[[float], None]
 
 
@@ -47,7 +47,7 @@ def train(
 
     preset: "auto", "quick", "fast", "accurate", "paper" or "paper-fast". `settings` replace its
     fields, which are those of `Config`.
-    detector: whether `find` gets a detector or starts from the whole image. By default the data decide.
+    detector: whether `find` gets one, or starts from the whole image. By default the data decide.
     extras: data without landmarks for the detector. terms: the data's terms, to keep in the model.
     checkpoint: a file that holds the finished stages, and that a second call goes on from.
     progress: called with the share of the work that is done. Messages go to the "lbf" logger.
@@ -125,8 +125,8 @@ def train_detector(
         facts = replace(study(data, model.any_rotation, True), mean=model.fitter.mean)
         corpus = facts.corpus(2 * max(plan.scale for plan in config.phases), threads)
         cascade, detector = train_finder(
-            replace(model.cascade, judge=None), data, corpus, extras or Extras(), True, config, seed,
-            threads, progress or (lambda _: None),
+            replace(model.cascade, judge=None), data, corpus, extras or Extras(), True, config,
+            seed, threads, progress or (lambda _: None),
         )  # fmt: skip
     record = json.loads(json.dumps({**model.training, "config": asdict(config)}, default=float))
     terms = model.terms if terms is None else terms

@@ -6,6 +6,7 @@ import numpy as np
 
 from lbf.cores import slices, spread
 from lbf.geometry.similarity import box_pose
+from lbf.kernels.pixels import ACROSS, ADDRESS, WIDTH
 from lbf.model.cascade import Patch
 from lbf.model.detector import LEVEL_STEP, TAPS, Detector, strongest
 from lbf.model.jobs import fill_job, new_jobs
@@ -41,6 +42,12 @@ class Objects:
             fill_job(jobs, i, crops[i])
         return cls(jobs, a, t, (crops,))
 
+    def mirrored(self) -> "Objects":
+        jobs = self.jobs.copy()
+        jobs[:, ADDRESS] += (jobs[:, WIDTH] - 1) * jobs[:, ACROSS]
+        jobs[:, ACROSS] *= -1
+        return Objects(jobs, self.a.conj(), jobs[:, WIDTH] - 1 - self.t.conj(), self.owners)
+
     def __add__(self, other: "Objects") -> "Objects":
         pairs = (self.jobs, other.jobs), (self.a, other.a), (self.t, other.t)
         jobs, a, t = map(np.concatenate, pairs)
@@ -64,7 +71,6 @@ def object_windows(
     among: np.ndarray,
     count: int,
     scale: float,
-    mirror: bool,
     rng: np.random.Generator,
     threads: int | None,
 ) -> np.ndarray:
@@ -74,10 +80,7 @@ def object_windows(
     parts = spread(
         lambda part: cut_windows(jobs[part], a[part], t[part], scale), slices(count, 2048), threads
     )
-    windows = np.concatenate(parts)
-    if mirror:
-        windows[1::2, :, 1:] = windows[1::2, :, :0:-1]  # about the centre pixel
-    return windows
+    return np.concatenate(parts)
 
 
 def random_places(
@@ -96,8 +99,10 @@ def random_places(
 def false_alarms(
     scene: Scene, detector: Detector, most: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The poses and sums of the background windows that `detector` likes best, in a random search."""
-    smallest = max(1.8 * detector.scale, np.sqrt(scene.image.size) / 20) * LEVEL_STEP ** rng.random()
+    """Poses and sums of the background windows that `detector` likes best, in a random search."""
+    smallest = (
+        max(1.8 * detector.scale, np.sqrt(scene.image.size) / 20) * LEVEL_STEP ** rng.random()
+    )
     if len(scene.boxes):
         smallest = min(smallest, max(box_pose(scene.boxes)[0].min(), 1.8 * detector.scale))
     a, t, sums = detector.hits(scene.job[0], detector.tiles(scene.image.shape, smallest))
