@@ -2,10 +2,13 @@
 
 import os
 import platform
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ import numpy as np
 import lbf
 
 DATA = Path(os.environ.get("LBF_DATA", Path(__file__).parents[2] / "shared" / "data"))
+LBF = (sys.executable, "-m", "lbf")
 MODELS = ("face68", "face68-fast")
 
 
@@ -62,7 +66,7 @@ def dlib_points(found: Any) -> list[tuple[int, int]]:
     return [(point.x, point.y) for point in found.parts()]
 
 
-def race(runs: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
+def race(runs: Mapping[Any, Callable[[], object]], rounds: int = 5) -> dict[Any, float]:
     """Each run's median seconds. They take turns, so that all meet the same changes in load.
 
     A run is timed right after a pass of its own, as in a program that does only that.
@@ -81,9 +85,29 @@ def seconds(run: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def process(*command: object, env: Mapping[str, str] | None = None) -> tuple[float, float, float]:
+    """Run a command, and return its seconds, its CPU-seconds and its peak memory in bytes.
+
+    A small process starts it, since a child's peak counts from the size of its parent.
+    """
+    watch = (
+        "import os, subprocess, sys, time; start = time.perf_counter();"
+        "child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL);"
+        "_, status, used = os.wait4(child.pid, 0);"
+        "print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024);"
+        "sys.exit(status != 0)"
+    )
+    watched = [sys.executable, "-c", watch, *map(str, command)]
+    done = subprocess.run(watched, env=env, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    wall, cpu, peak = map(float, done.stdout.split())
+    return wall, cpu, peak
+
+
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a Markdown table."""
-    for row in (heads, ["---"] * len(heads), *rows):
+    for row in chain([heads, ["---"] * len(heads)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print()
 

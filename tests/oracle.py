@@ -89,7 +89,7 @@ def fit(cascade, image, shape):
     """The points, their errors and the score, from a complex start."""
     mean = cascade.mean.astype(float) @ [1, 1j]
     detail = max(phase.patch.scale * phase.patch.taps for phase in cascade.phases)
-    skip = max(int(abs(pose(mean, shape)[0]) / detail + 0.25), 1)
+    skip = max(int(abs(pose(mean, shape)[0]) / detail + 0.6), 1)
     for phase in cascade.phases:
         patch = phase.patch
         a, t = frame(mean, shape, patch)
@@ -99,7 +99,7 @@ def fit(cascade, image, shape):
             shape = shape + a * (moves.reshape(-1, 2) @ [1, 1j])
     verdict = outputs(cascade.judge, leaves(planes, (shape - t) / a, cascade.judge))
     score = np.prod(1 / (1 + np.exp(-verdict[-2:])))
-    return np.column_stack([shape.real, shape.imag]), verdict[:-2].clip(0.1) * abs(a), score
+    return np.column_stack([shape.real, shape.imag]), verdict[:-2].clip(0.3) ** 4 * abs(a), score
 
 
 def align(cascade, image, box):

@@ -43,7 +43,7 @@ def as_box(value: Any) -> Box:
     if callable(getattr(value, "left", None)):
         value = (value.left(), value.top(), value.right(), value.bottom())
     try:
-        left, top, right, bottom = map(float, value)
+        left, top, right, bottom = (float(+side) for side in value)
     except (TypeError, ValueError, OverflowError):
         raise InputError(
             f"a box is four numbers (left, top, right, bottom), not {value!r}"

@@ -109,7 +109,7 @@ def run(program: np.ndarray, jobs: np.ndarray, from_points: bool, rows: np.ndarr
                     # Waiting for the image's memory is the largest cost of a fit. So all patches
                     # read the same few rows, and those load while the first stages run.
                     side = math.sqrt(frame[0] ** 2 + frame[1] ** 2) * stage[SCALE]
-                    spacing = side / header[DETAIL] + 0.25
+                    spacing = side / header[DETAIL] + 0.6
                     skip, reach = int64(spacing if 1 < spacing < 1e9 else 1.0), 0.58 * side
                     _, _, x, y = _then((1.0, 0.0, width / 2, height / 2), frame)
                 cut(job, frame, width, height, stage[TAPS], skip, grey_of(planes, width, height))
@@ -131,7 +131,8 @@ def run(program: np.ndarray, jobs: np.ndarray, from_points: bool, rows: np.ndarr
             if stage[JUDGES]:
                 pixel = float32(math.sqrt(frame[0] ** 2 + frame[1] ** 2))
                 for i in range(count):
-                    row[2 * count + i] = max(verdict[i], float32(0.1)) * pixel
+                    root = max(verdict[i], float32(0.3))
+                    row[2 * count + i] = root * root * root * root * pixel
                 odds = (1 + math.exp(-verdict[count])) * (1 + math.exp(-verdict[count + 1]))
                 row[3 * count] = 1 / odds
         _move(points, count, frame, row)

@@ -112,7 +112,7 @@ def scan(
 
 @tiny_kernel
 def suppress(
-    a: np.ndarray, t: np.ndarray, order: np.ndarray, reach: float, kept: np.ndarray
+    a: np.ndarray, t: np.ndarray, order: np.ndarray, reach: float, slack: float, kept: np.ndarray
 ) -> None:
     """Clear `kept` for each pose that is like one before it in `order`. `t` is sorted by x."""
     done = np.empty(len(t), np.bool_)
@@ -124,6 +124,6 @@ def suppress(
             j = i + step
             while kept[i] and 0 <= j < len(t) and abs(t[j].real - t[i].real) < reach * size:
                 if abs(t[j].imag - t[i].imag) < reach * size and abs(t[j] - t[i]) < reach * size:
-                    kept[j] &= done[j] or abs(a[j] - a[i]) >= 1.5 * reach * max(size, abs(a[j]))
+                    kept[j] &= done[j] or abs(a[j] - a[i]) >= slack * max(size, abs(a[j]))
                 j += step
         done[i] = True

@@ -115,8 +115,9 @@ class Phase:
 class Cascade:
     """mean: (L, 2) float32, of size 1. start: (L, 2), the first shape in a box of size 1 about 0.
 
-    judge: looks at the last patch. Its outputs are each point's error in patch pixels, then the
-    log odds that this is the object, and that the fit is good. Only a cascade in training has none.
+    judge: looks at the last patch. Its outputs are the fourth root of each point's error in patch
+    pixels, then the log odds that this is the object, and that the fit is good. Only a cascade in
+    training has none.
     """
 
     mean: np.ndarray

@@ -73,11 +73,13 @@ class Detector:
         return a * self.scale, t + a * (hits[:, 0] + 1j * hits[:, 1]), hits[:, 2]
 
 
-def strongest(a: np.ndarray, t: np.ndarray, sums: np.ndarray, reach: float = 0.3) -> np.ndarray:
-    """Best first, the poses with no stronger one of their size and turn within `reach` sizes."""
+def strongest(
+    a: np.ndarray, t: np.ndarray, sums: np.ndarray, reach: float = 0.25, slack: float = 0.25
+) -> np.ndarray:
+    """Best first, the poses with no stronger one within `reach` sizes and `slack` of their a."""
     across = np.argsort(t.real, kind="stable")
     order, kept = np.argsort(-sums[across], kind="stable"), np.ones(len(a), bool)
-    suppress(a[across].astype(complex), t[across], order, reach, kept)
+    suppress(a[across].astype(complex), t[across], order, reach, slack, kept)
     return across[order[kept[order]]]
 
 

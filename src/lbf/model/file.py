@@ -132,8 +132,8 @@ def unpack(facts: dict[str, Any], arrays: Arrays) -> Model:
     judge = stage("judge") if "judge.nodes" in arrays else None
     detector = None
     if sizes := facts["detector"]:
-        trees = {name: arrays[f"detector.{name}"] for name in _DETECTOR_ARRAYS}
-        detector = Detector(**trees, **sizes, gate=stage("gate"))
+        nodes, votes, floors = (arrays[f"detector.{name}"] for name in _DETECTOR_ARRAYS)
+        detector = Detector(nodes, votes, floors, sizes["scale"], sizes["min_size"], stage("gate"))
     return Model(
         Cascade(arrays["mean"], arrays["start"], tuple(phases), judge),
         _layout(facts["layout"]),

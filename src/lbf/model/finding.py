@@ -4,14 +4,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lbf.kernels.pixels import HEIGHT, WIDTH
+from lbf.geometry.similarity import box_pose
+from lbf.kernels.pixels import BOX, HEIGHT, WIDTH
 from lbf.model.cascade import Cascade
 from lbf.model.detector import GATE_PHASES, Detector, strongest
 from lbf.model.fitter import Fitter
 
-MIN_SCORE = 0.2  # the default for a detector's proposals
+MIN_SCORE = 0.15  # the default for a detector's proposals
 _SECOND_LOOK = 0.1  # a first fit with this share of the wanted score is refined
 SAME = 0.5  # shapes within this many sizes of each other are one object
+FAILED = 0.1  # a fit from a box is tried again below this score
+_BESIDE = np.array([[0.17], [-0.17], [0.15j], [-0.12j]])
 _GATE_SHARE = 0.7  # in a found shape's score
 
 
@@ -25,6 +28,14 @@ class Finder:
     def __init__(self, detector: Detector, cascade: Cascade, fitter: Fitter) -> None:
         self.detector, self._fitter = detector, fitter
         self._scout = Fitter(cascade.opening(GATE_PHASES, detector.gate))
+
+    def retry(self, job: np.ndarray, row: np.ndarray) -> None:
+        """Replace a failed fit from the job's box, if a start from beside that box does better."""
+        size, middle = box_pose(job[0, BOX:].view(float))
+        rows = self._scout.fit(job, size * (self._scout.start + _BESIDE) + middle)
+        (again,) = self._fitter.refine(job, rows[[rows[:, -1].argmax()]], 1)
+        if again[-1] > max(row[-1], FAILED):
+            row[:] = again
 
     def propose(
         self, job: np.ndarray, tiles: np.ndarray, taken: Iterable[tuple[complex, complex]] = ()
@@ -42,10 +53,15 @@ class Finder:
     def confirm(
         self, job: np.ndarray, a: np.ndarray, t: np.ndarray, min_score: float, fits: int = 3
     ) -> np.ndarray:
-        """Result rows for the distinct objects that the poses lead to, best first."""
+        """Result rows for the distinct objects that the poses lead to. Both are best first."""
         scout = self._scout
         rows = scout.fit(job, a[:, None] * scout.mean + t[:, None])
-        rows = rows[rows[:, -1] >= _SECOND_LOOK * min_score]
+        # The best windows are too likely to be given up after one fit.
+        rows = rows[(rows[:, -1] >= _SECOND_LOOK * min_score) | (np.arange(len(a)) < len(a) // 6)]
+        doubtful = rows[:, -1] < 0.5
+        if doubtful.any():
+            rows[doubtful] = scout.refine(job, rows[doubtful], 1)
+            rows = rows[rows[:, -1] >= _SECOND_LOOK * min_score]
         if len(rows):
             rows = scout.refine(job, rows[distinct(scout, rows, rows[:, -1], SAME / 3)], 3)
             rows = rows[rows[:, -1] ** _GATE_SHARE >= min_score]
@@ -64,4 +80,4 @@ def distinct(
     if len(rows) < 2:
         return np.arange(len(rows))
     a, t = fitter.poses(rows)
-    return strongest(abs(a[:, 0]), t[:, 0], ranks, reach)
+    return strongest(abs(a[:, 0]), t[:, 0], ranks, reach, 1.5 * reach)

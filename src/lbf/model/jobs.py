@@ -49,8 +49,8 @@ def fill_job(jobs: np.ndarray, row: int, image: Any, box: Any = _ANY_BOX) -> np.
     """Check and describe an image and a box. Keep the returned array for as long as the job."""
     try:  # the usual case, in a third of a microsecond
         if image.dtype is _BYTES and type(image) is np.ndarray and 1 < image.ndim < 4:
-            left, top, right, bottom = box
-            if describe(jobs, row, image, float(left), float(top), float(right), float(bottom)):
+            left, top, right, bottom = box  # with a plus, a text of four digits fails here
+            if describe(jobs, row, image, float(+left), float(top), float(right), float(bottom)):
                 return image
     except (AttributeError, TypeError, ValueError, OverflowError):
         pass  # the checks below name the cause

@@ -17,7 +17,7 @@ from lbf.kernels.cascade import run
 from lbf.kernels.pixels import BOX, JOB_SIZE
 from lbf.model.cascade import Cascade, require
 from lbf.model.detector import GATE_PHASES, TURNS, Detector
-from lbf.model.finding import MIN_SCORE, Finder
+from lbf.model.finding import FAILED, MIN_SCORE, Finder
 from lbf.model.fitter import Fitter
 from lbf.model.jobs import fill_job, new_jobs
 from lbf.model.shape import Shape, Shapes
@@ -54,6 +54,11 @@ class Model:
     def finder(self) -> Finder | None:
         return Finder(self.detector, self.cascade, self.fitter) if self.detector else None
 
+    @cached_property
+    def _retry(self) -> Callable[[np.ndarray, np.ndarray], None] | None:
+        """A second try is cheap only where the finder's rough fits are."""
+        return self.finder.retry if self.finder and len(self.cascade.phases) > GATE_PHASES else None
+
     def align(self, image: Any, box: Any = None, *, start: Any = None) -> Shape:
         """Fit the object in `box`, (left, top, right, bottom) or a dlib rectangle.
 
@@ -72,6 +77,8 @@ class Model:
             self._align_jobs(job, [image], rows)
         else:
             run(fitter.program, job, False, rows)
+            if self._retry and rows[0, -1] < FAILED:
+                self._retry(job, rows[0])
         return Shape(rows[0])
 
     def align_many(
@@ -111,7 +118,7 @@ class Model:
 
         min_size, max_size: the sizes to look for, in pixels; a size is the root of a box's area.
         any_rotation: look in all directions, not only within 30 degrees of upright.
-        min_score: leave out shapes below this score. By default that is 0.2 for what the model's
+        min_score: leave out shapes below this score. By default that is 0.15 for what the model's
         own detector proposes, and 0 otherwise.
         detector: a function from the image to boxes, to use in place of the model's own.
         """
@@ -173,6 +180,9 @@ class Model:
     def _align_jobs(self, jobs: np.ndarray, images: list[np.ndarray], rows: np.ndarray) -> None:
         if not (self.home or self.any_rotation):
             run(self.fitter.program, jobs, False, rows)
+            if self._retry:
+                for i in np.flatnonzero(rows[:, -1] < FAILED):
+                    self._retry(jobs[i : i + 1], rows[i])
             return
         for i, (box, image) in enumerate(zip(jobs[:, BOX:].view(float), images, strict=True)):
             # A framed object's box can be given as the whole image.

@@ -19,7 +19,7 @@ _KEEP = 0.05  # the score that a tracked object needs
 _SURE = 0.85  # the score from which the search leaves it out
 _STIR = 0.07  # a move, in object sizes, that smoothing lets through whole
 _GRACE = 0.6  # seconds for which a lost object can come back under its id
-# A fit is in doubt if it has moved this many object sizes, or keeps this share of its score or less.
+# A fit is in doubt once it moves this many object sizes, or keeps only this share of its score.
 _JUMP, _DROP = 0.15, 0.25
 _AROUND = (0.25, -0.25, 0.25j, -0.25j)
 
@@ -40,7 +40,7 @@ class _Track:
 class Tracker:
     """Tracks the objects in one video. Use one Tracker for each video, from one thread at a time.
 
-    fps: the frame rate, for frames that come without a time. smooth: whether to filter jitter.
+    fps: the frame rate, for frames without a time. smooth: whether to filter jitter.
     min_size: the smallest object to look for, in pixels. By default it is 40 for faces, or 7% of the
     frame's shorter side if that is more.
     """

@@ -79,7 +79,8 @@ class Config:
     shift: float = 0.06
     zoom: float = 0.07
     roll: float = 11.0
-    headroom: float = 0.0  # the most by which a box can be higher and larger, as with a forehead
+    foreign_boxes: float = 0.0  # the share of boxes that lie as other face detectors put them
+    headroom: float = 0.19  # about the most by which such a box is higher and larger
     other_shapes: float = 0.3  # the share of starts that are another object's shape, not the mean
     any_rotation: bool = False
 
@@ -98,7 +99,7 @@ class Config:
     # The judge, which gives the score, and the detector with its gate
     judge_samples: int = 60_000
     judge_trees: int = 144
-    gate_samples: int = 100_000
+    gate_samples: int = 70_000
     gate_trees: int = 1024
     detector_samples: int = 24_000
     detector_trees: int = 256
@@ -116,7 +117,8 @@ class Config:
         _check(self, 16, 4096, "judge_trees", "gate_trees", "detector_trees", step=16)
         _check(self, 1e-6, 1000, "penalty", "proposals")
         _check(self, 0.01, 1, "bag", "rate")
-        _check(self, 0, 1, "boosting", "robust", "shift", "zoom", "headroom", "other_shapes")
+        _check(self, 0, 1, "boosting", "robust", "shift", "zoom", "other_shapes")
+        _check(self, 0, 1, "foreign_boxes", "headroom")
         _check(self, 0, 1, "morph", "splice", "stretch", "light", "shadow", "blur", "cover")
         _check(self, 0, 180, "roll", "turn", "nod", "noise")
         _check(self, 0, 100_000, "min_size")

@@ -14,6 +14,7 @@ from lbf.model.cascade import Cascade, Stage
 from lbf.model.detector import GATE_PHASES, Detector
 from lbf.model.fitter import Fitter, shapes_of
 from lbf.training.boosting import limit_alarms, train_detector
+from lbf.training.cases import draw_cases
 from lbf.training.config import Config
 from lbf.training.corpus import Corpus
 from lbf.training.crops import cut_crops
@@ -66,9 +67,8 @@ def train_finder(
     detector = None
 
     def judge(judged: Cascade, trees: int, count: int, modes: int) -> Stage:
-        return train_judge(
-            judged, corpus, objects, scenes, detector, trees, count, modes, config, rng, threads
-        )
+        cases = draw_cases(judged, corpus, objects, scenes, detector, count, config, rng, threads)
+        return train_judge(judged, cases, trees, modes, config, rng, threads)
 
     if detects:
         sizes = np.sqrt(area(bounds(data.points)))

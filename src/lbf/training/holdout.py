@@ -13,6 +13,7 @@ from lbf.model.fitter import Fitter, shapes_of
 from lbf.training.cascades import empty_cascade, extend
 from lbf.training.config import Config
 from lbf.training.corpus import Corpus
+from lbf.training.judge import scale_errors
 from lbf.training.study import Study
 from lbf.training.windows import Objects
 
@@ -45,16 +46,22 @@ class Holdout:
 
     def error(self, cascade: Cascade) -> float:
         """The mean error, in percent, of fits from several starts about each held-out box."""
+        return self._percent(abs(shapes_of(self._fits(cascade)) - self.held.shapes))
+
+    def calibrate(self, cascade: Cascade, error: float) -> Cascade:
+        """Make the judge expect `error` here. It has learned on fits of objects already seen."""
+        expected = self._percent(self._fits(cascade)[..., 2 * len(cascade.mean) : -1])
+        return scale_errors(cascade, float(np.clip(error / expected, 0.5, 8)))
+
+    def _fits(self, cascade: Cascade) -> np.ndarray:
         fitter, held = Fitter(cascade), self.held
         size, middle = fit_pose(held.mean, held.shapes) if self.turned else box_pose(held.boxes)
         jobs = Objects.in_crops(held.crops, size, middle).jobs
-        errors = [
-            abs(shapes_of(fitter.fit(jobs, size * (fitter.start + nudge) + middle)) - held.shapes)
-            for nudge in (0, 0.02, -0.02, 0.02j, -0.02j)
-        ]
-        return 100 * float(
-            (np.mean(errors, axis=0) / self.yardsticks[:, None])[self.labelled].mean()
-        )
+        nudges = (0, 0.02, -0.02, 0.02j, -0.02j)
+        return np.array([fitter.fit(jobs, size * (fitter.start + z) + middle) for z in nudges])
+
+    def _percent(self, pixels: np.ndarray) -> float:
+        return 100 * float((pixels.mean(axis=0) / self.yardsticks[:, None])[self.labelled].mean())
 
 
 def pilot(holdout: Holdout, config: Config, seed: int, threads: int | None) -> tuple[Config, float]:
@@ -68,10 +75,7 @@ def pilot(holdout: Holdout, config: Config, seed: int, threads: int | None) -> t
     # A finer phase stays if it gains anything: more samples will only help it.
     ends = np.cumsum([plan.stages for plan in config.phases]) - 1
     kept = int(np.argmin(np.array(errors)[ends])) + 1
-    small, opening = (
-        replace(small, phases=small.phases[:kept]),
-        replace(cascade, phases=cascade.phases[: kept - 1]),
-    )
+    small, opening = replace(small, phases=small.phases[:kept]), cascade.opening(kept - 1)
     trials = [errors[ends[kept - 1]]]
     for factor in _PENALTIES[1:]:
         *_, last = extend(

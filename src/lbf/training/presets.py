@@ -42,10 +42,10 @@ PRESETS = {
     "fast": Config(_FAST, candidates=1024, pool=64, splice=0.5),
     "accurate": Config(
         (
-            PhasePlan(36, 0.28, 5, 208, 4, 16, (0.4, 0.22)),
-            PhasePlan(60, 0.2, 8, 272, 4, 32, (0.22, 0.12), shake=0.1),
-            PhasePlan(92, 0.14, 7, 336, 4, 32, (0.14, 0.08), shake=0.12),
-            PhasePlan(128, 0.1, 6, 336, 4, 64, (0.1, 0.05), shake=0.12),
+            PhasePlan(28, 0.35, 7, 208, 4, 16, (0.5, 0.25)),
+            PhasePlan(54, 0.22, 8, 272, 4, 32, (0.26, 0.13), shake=0.1),
+            PhasePlan(84, 0.12, 6, 336, 4, 32, (0.15, 0.09), shake=0.12),
+            PhasePlan(120, 0.09, 5, 336, 4, 64, (0.11, 0.05), shake=0.12),
         ),
         samples=240_000,
         candidates=1024,
@@ -57,7 +57,8 @@ PRESETS = {
         cover=0.5,
         judge_trees=272,
         gate_samples=150_000,
-        gate_trees=1536,
+        gate_trees=2048,
+        proposals=24,
     ),
     "paper": _paper(1200, 6),
     "paper-fast": _paper(300, 4),
@@ -89,7 +90,7 @@ def configure(preset: str, study: Study) -> Config:
         phases=phases,
         forest_samples=min(config.forest_samples, 68 * config.forest_samples // points + 100),
         shift=max(config.shift, min(study.scatter / 2, 0.15)),
-        headroom=0.14 if face else config.headroom,
+        foreign_boxes=0.5 if face else 0,
         min_size=36 if face else config.min_size,
         any_rotation=study.turned,
     )

@@ -19,17 +19,18 @@ def _box_poses(
     """Plausible boxes' sizes and centres for `shapes`, versions of the `chosen` objects."""
     count = len(chosen)
     size, middle = box_pose(object_boxes(shapes))
-    # From a tight box towards the way that the data's own box differs from one.
+    # Some detectors' boxes take in the forehead, and centre on the features, not the outline.
+    foreign = rng.random((count, 1)) < config.foreign_boxes
+    loose = foreign * rng.uniform(0.1, 1.2, (count, 1)) * config.headroom
+    inward = (shapes.mean(axis=1, keepdims=True) - middle).real * (rng.random((count, 1)) < 0.75)
+    # The others lie from a tight box towards the way that the data's own box differs from one.
     tight, tight_middle = box_pose(object_boxes(corpus.shapes[chosen]))
     given, given_middle = box_pose(corpus.boxes[chosen])
     offset = (given_middle - tight_middle) / tight
     offset = np.where(flipped[:, None], -offset.conj(), offset)
-    own = (rng.random((count, 1)) * 2).clip(0, 0 if config.any_rotation else 1)
-    middle, size = middle + own * offset * size, size * (given / tight) ** own
-    # Some detectors' boxes take in the forehead, and centre on the features, not the outline.
-    loose = rng.uniform(-1, 1.1, (count, 1)).clip(0) * config.headroom
-    inward = (shapes.mean(axis=1, keepdims=True) - middle).real * rng.random((count, 1))
-    middle = middle - 1j * loose * size + inward * (loose > 0) * (rng.random((count, 1)) < 0.2)
+    own = ~foreign * (rng.random((count, 1)) * 2).clip(0, 0 if config.any_rotation else 1)
+    middle = middle + (own * offset - 1j * loose) * size + foreign * inward
+    size = size * (given / tight) ** own
     size = size * (1 + loose) * np.exp(config.zoom * rng.standard_normal((count, 1)))
     return size, middle + config.shift * size * normal_points(rng, count)
 

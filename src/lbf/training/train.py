@@ -71,23 +71,21 @@ def train(
         )
         corpus = facts.corpus(2 * max(plan.scale for plan in config.phases), threads)
         saved = Checkpoint(Path(checkpoint) if checkpoint else None, corpus, config, seed)
-        cascade, error, holdout = saved.resume(), None, None
+        cascade, error = saved.resume(), None
+        # Few samples are all needed: a pilot run holds some out, and the real one does not.
         if preset == "auto" and len(data) < FEW and not {"phases", "penalty"} & set(settings):
-            config, error = pilot(Holdout.split(facts, corpus, 0.2, seed), config, seed, threads)
+            holdout = Holdout.split(facts, corpus, 0.2, seed)
+            config, error = pilot(holdout, config, seed, threads)
         else:
             holdout = Holdout.split(facts, corpus, min(0.1, max(0.02, 40 / len(data))), seed)
             corpus = holdout.training
 
-        costs = [
-            (plan.trees + 100) * plan.scale**0.5
-            for plan in config.phases
-            for _ in range(plan.stages)
-        ]
+        costs = [(p.trees + 100) * p.scale**0.5 for p in config.phases for _ in range(p.stages)]
         cascade = cascade or empty_cascade(corpus, config)
         for cascade in extend(cascade, corpus, config, seed, threads):  # noqa: B020
             saved.save(cascade)
             done = len(cascade.stages)
-            figure = f": held-out error {holdout.error(cascade):.2f}%" if holdout else ""
+            figure = f": held-out error {holdout.error(cascade):.2f}%" if error is None else ""
             log.info("Stage %d of %d%s", done, len(costs), figure)
             report((1 - _FINDER_SHARE) * sum(costs[:done]) / sum(costs))
         log.info("Training the %s.", "score" if facts.home else "detector and the score")
@@ -95,7 +93,8 @@ def train(
             cascade, data, corpus, extras, not facts.home, config, seed, threads,
             lambda share: report(1 - _FINDER_SHARE * (1 - share)),
         )  # fmt: skip
-        error = holdout.error(cascade) if holdout else error
+        error = holdout.error(cascade) if error is None else error
+        cascade = holdout.calibrate(cascade, error)
     record = {"preset": preset, "seed": seed, "samples": len(data), "held_out_error": error}
     record = json.loads(json.dumps(record | {"config": asdict(config)}, default=float))
     return Model(cascade, facts.layout, found_by, facts.home, config.any_rotation, record, terms)
@@ -128,6 +127,8 @@ def train_detector(
             replace(model.cascade, judge=None), data, corpus, extras or Extras(), True, config,
             seed, threads, progress or (lambda _: None),
         )  # fmt: skip
+        holdout = Holdout.split(facts, corpus, 0.2, seed)
+        cascade = holdout.calibrate(cascade, model.training["held_out_error"])
     record = json.loads(json.dumps({**model.training, "config": asdict(config)}, default=float))
     terms = model.terms if terms is None else terms
     return replace(

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+from helpers import BOX, gap
+from PIL import Image
+
+import lbf
+
+
+def resized(photo, zoom):
+    return np.asarray(Image.fromarray(photo).resize((round(512 * zoom),) * 2, Image.LANCZOS))
+
+
+@pytest.mark.parametrize("size", [40, 60, 250, 900])
+def test_faces_of_any_size(bundled, photo, face, size):
+    zoom = round(512 * size / np.ptp(face.points, axis=0).mean()) / 512
+    (found,) = bundled.find(resized(photo, zoom))
+    assert gap((found.points + 0.5) / zoom - 0.5, face) < 2.5
+
+
+@pytest.mark.parametrize("turn", [-27, 27, 90, 140, 180, 250])
+def test_turned_faces(bundled, photo, face, turn):
+    turned = np.asarray(Image.fromarray(photo).rotate(turn, Image.BICUBIC))
+    found = bundled.find(turned, any_rotation=abs(turn) > 30)[0]
+    back = (
+        (found.points @ [1, 1j] - 255.5 - 255.5j) * np.exp(1j * np.radians(turn)) + 255.5 + 255.5j
+    )
+    assert abs(back - face.points @ [1, 1j]).mean() < 2.5
+
+
+def test_a_crowd_comes_best_first_and_each_face_once(bundled, photo):
+    found = bundled.find(np.tile(photo[30:210, 140:310], (5, 7, 1)))
+    assert sorted((int(s.box[1] // 180), int(s.box[0] // 170)) for s in found) == list(
+        np.ndindex(5, 7)
+    )
+    assert [s.score for s in found] == sorted((s.score for s in found), reverse=True)
+
+
+def test_a_face_that_fills_its_image(bundled, photo):
+    assert len(bundled.find(photo[70:185, 170:280])) == 1
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 900), (300, 400)])
+def test_images_without_a_face(face68, shape):
+    assert face68.find(np.zeros(shape, np.uint8)) == []
+    assert face68.find(np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)) == []
+
+
+def test_sizes_limit_the_search(face68, photo):
+    assert face68.find(photo, min_size=200) == face68.find(photo, max_size=50) == []
+    assert len(face68.find(resized(photo, 0.28), min_size=20)) == 1
+    with pytest.raises(ValueError, match="min_size"):
+        face68.find(photo, min_size=90, max_size=50)
+
+
+def test_a_detector_of_ones_own(face68, photo, face):
+    good, bad = face68.find(photo, detector=lambda image: [(20, 300, 120, 400), BOX])
+    assert gap(good, face) < 1 and bad.score < 0.1
+
+
+def as_phone_jpeg(picture, path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    picture.rotate(90, expand=True).save(path, "JPEG", exif=exif, quality=92)
+
+
+SAVERS = {
+    "phone": as_phone_jpeg,
+    "rgba": lambda picture, path: picture.convert("RGBA").save(path, "PNG"),
+    "palette": lambda picture, path: picture.quantize().save(path, "PNG"),
+    "cmyk": lambda picture, path: picture.convert("CMYK").save(path, "JPEG", quality=92),
+    "16 bits": lambda picture, path: Image.fromarray(np.uint16(picture.convert("L")) * 257).save(
+        path, "PNG"
+    ),
+    "webp": lambda picture, path: picture.save(path, "WEBP", quality=90),
+}
+
+
+@pytest.mark.parametrize("kind", SAVERS)
+def test_the_file_format_does_not_move_the_points(face68, photo, face, tmp_path, kind):
+    SAVERS[kind](Image.fromarray(photo), tmp_path / "photo")
+    (found,) = face68.find(lbf.read_image(tmp_path / "photo"))
+    assert gap(found, face) < 0.7  # the eyes are 44 pixels apart

@@ -1,0 +1,194 @@
+"""The kernels against the oracle."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import oracle
+import pytest
+from helpers import BOX
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lbf import Layout, Model
+from lbf.kernels.channels import room
+from lbf.kernels.scan import scan
+from lbf.kernels.splits import BLOCK, grow_tree, pool_leaves
+from lbf.kernels.trees import pack_nodes, pack_pixels, unpack_nodes
+from lbf.model.cascade import Cascade, Patch, Phase, Stage, pad
+from lbf.model.detector import strongest
+from lbf.model.jobs import fill_job, new_jobs
+from lbf.model.patches import cut, find_leaves, flatten
+from lbf.training.regression import solve
+
+seeds = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+def random_nodes(rng, trees, tests):
+    shape = (trees, 2**tests - 1)
+    pixels = (
+        pack_pixels(*rng.integers(-16, 16, (2, *shape)), rng.integers(4, size=shape)) for _ in "12"
+    )
+    return pack_nodes(*pixels, rng.integers(-6, 6, shape))
+
+
+def random_stage(rng, points, outputs):
+    trees, tests, rank = 4 * rng.integers(1, 80), rng.integers(1, 9), 2 * rng.integers(1, 40)
+    return Stage(
+        rng.integers(points, size=trees, dtype=np.int32),
+        random_nodes(rng, trees, tests),
+        rng.integers(-128, 128, (trees, 2**tests, rank), np.int8),
+        np.full(rank, 2e-6, np.float32),
+        rng.integers(-128, 128, (rank, outputs), np.int8),
+        rng.random(outputs, np.float32),
+    )
+
+
+def job_for(image):
+    job = new_jobs(1)
+    assert fill_job(job, 0, image) is image
+    return job
+
+
+@given(seeds)
+def test_nodes_unpack_to_what_was_packed(rng):
+    x, y, channel = *rng.integers(-16, 16, (2, 2, 9)), rng.integers(4, size=(2, 9))
+    threshold = rng.integers(-32, 32, 9)
+    unpacked = unpack_nodes(pack_nodes(*pack_pixels(x, y, channel), threshold))
+    for got, wanted in zip(unpacked, (x, y, channel, 4 * threshold), strict=True):
+        assert np.array_equal(got, wanted)
+
+
+@given(
+    seeds,
+    st.sampled_from([(), (3,), (4,)]),
+    st.sampled_from([1, 2, 4]),
+    st.sampled_from([1, -1, 2]),
+)
+def test_patches(rng, colours, taps, step):
+    image = rng.integers(256, size=(*rng.integers(1, 90, 2), *colours), dtype=np.uint8)[
+        ::step, ::-step
+    ]
+    # Sixty-fourths are exact in float32, so both ways round alike.
+    a, t = (complex(*rng.integers(-reach, reach, 2)) / 64 for reach in (128, 4000))
+    patch = Patch(16 * int(rng.integers(1, 6)), 4 * int(rng.integers(4, 20)), 16, taps)
+    got = cut(job_for(image), np.array([[a]]), np.array([[t]]), patch)[0]
+    assert np.array_equal(got, oracle.cut(image, a, t, patch.width, patch.height, taps))
+
+
+@given(seeds, st.sampled_from([2, 30, 256]))
+def test_channels_and_trees(rng, contrast):
+    patch = rng.integers(
+        contrast, size=(4 * rng.integers(4, 20), 16 * rng.integers(1, 6)), dtype=np.uint8
+    )
+    shape, stage = rng.integers(-200, 800, (11, 2)) / 8 @ [1, 1j], random_stage(rng, 11, 22)
+    got = find_leaves(patch[None], flatten(shape[None]), stage.landmarks, stage.nodes)[0]
+    assert np.array_equal(got, oracle.leaves(oracle.channels(patch), shape, stage))
+
+
+def agree(shape, points, errors, score):
+    return (
+        np.allclose(shape.points, points, atol=0.01)
+        and np.allclose(shape.errors, errors, atol=0.01)
+        and shape.score == pytest.approx(score, abs=1e-4)
+    )
+
+
+def test_random_cascades(photo):
+    """Rounding can put a rare pixel on the other side of an edge, after which fits part ways."""
+    same = []
+    for rng in map(np.random.default_rng, range(30)):
+        count = int(rng.integers(2, 40))
+        mean = rng.uniform(-0.5, 0.5, (count, 2)).astype(np.float32)
+        phases = tuple(
+            Phase(Patch(32, 36, 24, taps), (random_stage(rng, count, 2 * count),) * 2)
+            for taps in (1, 2)
+        )
+        cascade = Cascade(mean, 0.9 * mean, phases, random_stage(rng, count, count + 2))
+        box = BOX + rng.uniform(-30, 30, 4)
+        shape = Model(cascade, Layout.numbered(count)).align(photo, box)
+        same.append(agree(shape, *oracle.align(cascade, photo, box)))
+    assert np.mean(same) >= 0.9
+
+
+def test_bundled_models(bundled, photo):
+    boxes = BOX + np.random.default_rng(0).uniform(-8, 8, (12, 4))
+    pairs = [
+        (bundled.align(photo, box), oracle.align(bundled.cascade, photo, box)) for box in boxes
+    ]
+    assert sum(agree(shape, *wanted) for shape, wanted in pairs) >= 8
+    assert all(abs(shape.points - wanted[0]).mean() < 1 for shape, wanted in pairs)
+
+
+def test_features_are_the_lit_leaves(fast, photo, face):
+    shape, mean = face.points.astype(float) @ [1, 1j], fast.cascade.mean.astype(float) @ [1, 1j]
+    for number, (patch, stage) in enumerate(fast.cascade.stages):
+        a, t = oracle.frame(mean, shape, patch)
+        planes = oracle.channels(oracle.cut(photo, a, t, patch.width, patch.height, patch.taps))
+        wanted = oracle.leaves(planes, (shape - t) / a, stage)
+        assert (fast.features(photo, face.points, number) == wanted).mean() > 0.98
+
+
+def test_scan(face68, photo):
+    detector, tile = face68.detector, np.array([4.5, 0, 40, -20, 64, 40], float)
+    arrays = pad(detector.nodes, 8), detector.votes.copy(), detector.floors.copy()
+    hits = scan(job_for(photo)[0], tile, 2, *arrays, np.empty(room(96, 72), np.uint8))
+    sums = oracle.window_sums(detector, oracle.cut(photo, 4.5, 40 - 20j, 96, 72, 2))
+    columns, rows = (hits[:, :2].T.astype(int) - 16) // 2
+    assert np.array_equal(hits[:, 2], sums[rows, columns])
+    assert hits[:, 2].max() == sums.max() > 0
+
+
+@given(seeds)
+def test_suppression(rng):
+    a, t = (
+        rng.uniform(10, 40, 60) * np.exp(0.2j * rng.normal(size=60)),
+        rng.uniform(0, 60, (60, 2)) @ [1, 1j],
+    )
+    sums, kept = rng.random(60), []
+    for i in np.argsort(-sums):
+        near = abs(t[kept] - t[i]) < 0.25 * abs(a[kept])
+        if not (near & (abs(a[kept] - a[i]) < 0.25 * np.maximum(abs(a[kept]), abs(a[i])))).any():
+            kept.append(i)
+    assert strongest(a, t, sums).tolist() == kept
+
+
+@given(seeds)
+def test_a_node_takes_the_split_that_most_reduces_variance(rng):
+    pool = rng.integers(100, size=(700, 3 * BLOCK), dtype=np.uint8)
+    targets = rng.integers(-127, 128, (700, 2), np.int16)
+    blocks = np.array([[[0, BLOCK], [5, 2 * BLOCK]]], np.int32)
+    draws = rng.integers(1 << 16, size=(1, 2, BLOCK), dtype=np.uint16)
+    splits, leaves = np.empty((1, 3), np.int32), np.empty(700, np.uint8)
+    grow_tree(pool, targets, np.arange(700, dtype=np.int32), blocks, draws, 700, 1e-9, splits)
+    pool_leaves(pool, splits, leaves)
+
+    def variance(right):
+        return sum(
+            targets[side].var(axis=0).sum() * side.sum() for side in (right, ~right) if side.any()
+        )
+
+    offers = []
+    for (first, second), picks in zip(blocks[0], draws[0].astype(int) * 700 >> 16, strict=True):
+        gaps = pool[:, first:][:, :BLOCK].astype(int) - pool[:, second:][:, :BLOCK]
+        offers += [variance(gaps[:, i] > gaps[picks[i], i] // 4 * 4) for i in range(BLOCK)]
+    assert variance(leaves == 1) == pytest.approx(min(offers))
+
+
+def test_ridge_regression():
+    rng = np.random.default_rng(0)
+    lit = rng.integers(8, size=(900, 12), dtype=np.uint8)
+    targets = rng.normal(size=(12, 8, 20))[np.arange(12), lit].sum(axis=1) + rng.normal(
+        size=(900, 20)
+    )
+    got = solve(lit, 3, targets, np.array(40.0), 30, rng, None)
+    assert abs(got - oracle.ridge(lit, 3, targets, 40)).max() < 0.01
+
+
+@pytest.mark.skipif("NUMBA_CPU_NAME" in os.environ, reason="this is the run for another CPU")
+def test_all_of_this_on_a_generic_cpu(tmp_path):
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__]
+    done = subprocess.run(command, env=os.environ | generic, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -1,0 +1,114 @@
+import json
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import BOX, gap
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.numpy import save_file
+
+import lbf
+from lbf.model import file
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("models") / "mine.lbf"
+
+
+def forge(path, facts, arrays):
+    """Write a file whose checksum is right, whatever it holds."""
+    text = json.dumps(facts | {"checksum": file.checksum(facts, arrays)})
+    save_file(arrays, path, {"lbf": text})
+
+
+def test_a_saved_model_is_whole(bundled, photo, path):
+    bundled.save(path)
+    again = lbf.load(path)
+    assert (again.layout, again.training) == (bundled.layout, bundled.training)
+    assert "research" in again.terms
+    assert np.array_equal(again.find(photo)[0].row, bundled.find(photo)[0].row)
+
+
+def test_a_file_of_format_1_gives_the_results_that_it_gave():
+    model, wanted = (
+        lbf.load(SAVED / "format1.lbf"),
+        json.loads((SAVED / "format1.json").read_text()),
+    )
+    (shape,) = model.find(lbf.read_image(SAVED / "format1.png"))
+    assert gap(shape, np.array(wanted["points"])) < 0.05
+    assert shape.score == pytest.approx(wanted["score"], abs=0.02)
+    assert (list(model.layout.names), model.terms) == (wanted["names"], "CC0")
+
+
+def test_a_failed_save_keeps_the_old_file(fast, path, monkeypatch):
+    fast.save(path)
+    before = path.read_bytes()
+
+    def fill_disk(self, data):
+        self.write_text("half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill_disk)
+    with pytest.raises(OSError, match="No space"):
+        replace(fast, terms="other").save(path)
+    assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+@given(st.floats(0, 0.9999), st.booleans())
+def test_a_cut_or_changed_file_is_refused(path, place, cut):
+    data = bytearray(file.locate("face68-fast").read_bytes())
+    start = 0 if cut else 8 + int.from_bytes(data[:8], "little")
+    index = start + int(place * (len(data) - start))
+    data[index] ^= 0x10
+    path.write_bytes(data[:index] if cut else data)
+    with pytest.raises(ValueError, match=r"mine\.lbf: damaged"):
+        lbf.load(path)
+
+
+@given(st.data())
+def test_forged_arrays_are_refused_or_harmless(fast, photo, path, data):
+    facts, arrays = file.pack(fast)
+    name = data.draw(st.sampled_from(sorted(arrays)))
+    old, rng = arrays[name], np.random.default_rng(zlib.crc32(name.encode()))
+    noise = rng.integers(256, size=old.nbytes, dtype=np.uint8).view(old.dtype).reshape(old.shape)
+    huge = np.full_like(old, 3e38 if old.dtype.kind == "f" else np.iinfo(old.dtype).max)
+    choices = [noise, huge, 0 * old, old[:-1].copy(), old[..., :-1].copy(), old.astype(float)]
+    forge(path, facts, arrays | {name: choices[data.draw(st.integers(0, 5))]})
+    try:
+        model = lbf.load(path)
+    except ValueError as error:
+        assert "mine.lbf: damaged" in str(error)
+    else:
+        assert model.align(photo, BOX).points.shape == (68, 2)
+        assert all(len(shape.points) == 68 for shape in model.find(photo[:200, 150:300]))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format": 2}, "upgrade lbf"),
+        (
+            {"phases": [{"width": 40, "height": 32, "scale": 24, "taps": 1, "stages": 1}]},
+            "bad size",
+        ),
+        ({"phases": [{"width": 32, "height": 32, "scale": 24, "taps": 1, "stages": 99}]}, "lacks"),
+        ({"layout": {"names": ["a"], "mirror": [3], "eyes": None, "outlines": []}}, "landmark"),
+        ({"detector": {"scale": 0, "min_size": 40}}, "scale"),
+    ],
+)
+def test_forged_facts(fast, path, change, cause):
+    facts, arrays = file.pack(fast)
+    forge(path, facts | change, arrays)
+    with pytest.raises(ValueError, match=rf"mine\.lbf: .*{cause}"):
+        lbf.load(path)
+
+
+def test_an_unknown_name_lists_the_bundled_models():
+    with pytest.raises(ValueError, match=r"face86: .*face68-fast"):
+        lbf.load("face86")

@@ -1,0 +1,90 @@
+"""The commands from end to end, with real models."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import leaves
+import numpy as np
+import pytest
+from helpers import gap
+
+import lbf
+from lbf.cli.app import main
+from lbf.formats.video import VideoWriter
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def lbf_(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, status=0):
+        with pytest.raises(SystemExit) as end:
+            main([str(each) for each in arguments])
+        out, err = capsys.readouterr()
+        assert end.value.code == status and "unexpected" not in err, err
+        return out + err
+
+    return call
+
+
+def test_the_tutorial(lbf_):
+    leaves.main(Path("out/leaves"))
+    commands = re.findall(r"^lbf (.*)", (ROOT / "docs" / "tutorial.md").read_text(), re.MULTILINE)
+    printed = "".join(lbf_(*shlex.split(command, comments=True)) for command in commands)
+    assert "start from the whole image" in printed and "held-out error" in printed
+    figures = json.loads(lbf_("eval", "out/leaves.lbf", "out/leaves/test", "--json"))
+    assert figures["mean_pixels"] < 0.6 and figures["normalisation"] == "object size"
+    predicted = lbf.read_dataset("out/new.csv")
+    assert len(predicted) == 5 and set(predicted.layout.names) == set(leaves.NAMES)
+    assert not list(Path("out").glob("*.checkpoint"))
+    assert "--overwrite" in lbf_("train", "out/leaves/train", "-o", "out/leaves.lbf", status=1)
+
+
+def test_predict_with_and_without_a_box(lbf_, photo_path, face):
+    for extra in ([], ["--box", "175,70,275,175"]):
+        line = lbf_("predict", photo_path, "--pose", *extra).splitlines()[0]
+        (shape,) = json.loads(line)["shapes"]
+        assert gap(np.array(shape["points"]), face) < 1
+
+
+def test_track(lbf_, photo, face):
+    writer = VideoWriter(Path("clip.mp4"), 25)
+    for number in range(20):
+        writer.write(np.roll(photo, 2 * number, axis=1), number / 25)
+    writer.close()
+    lbf_("track", "clip.mp4", "-o", "out.jsonl", "--draw", "drawn.mp4")
+    (last,) = json.loads(Path("out.jsonl").read_text().splitlines()[19])["shapes"]
+    assert last["id"] == 0 and gap(np.array(last["points"]) - [38, 0], face) < 1.5
+
+
+def test_info_gives_the_terms(lbf_):
+    assert re.search("terms: .*300-W.*research", lbf_("info", "face68"))
+
+
+def test_failures_name_the_file(lbf_, photo_path, fast):
+    fast.save("cut.lbf")
+    os.truncate("cut.lbf", 9000)
+    Path("cut.jpg").write_bytes(photo_path.read_bytes()[:9000])
+    assert "cut.lbf: damaged" in lbf_("predict", photo_path, "-m", "cut.lbf", status=1)
+    assert "cut.lbf: damaged" in lbf_("info", "cut.lbf", status=1)
+    assert "cut.jpg" in lbf_("predict", "cut.jpg", status=1)
+    assert "inverted" in lbf_("predict", photo_path, "--box", "9,9,1,1", status=1)
+    assert "none.json" in lbf_("train", "none.json", "-o", "m.lbf", status=1)
+    assert "cut.jpg" in lbf_("train", "none.json", "-o", "cut.jpg/m.lbf", status=1)
+
+
+def test_the_first_run_says_that_it_compiles_and_the_second_does_not(tmp_path, photo_path):
+    command = [sys.executable, "-m", "lbf", "predict", photo_path]
+    fresh = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.run(command, env=fresh, capture_output=True, text=True, check=True) for _ in "12"
+    )
+    assert "Compiling" in first.stderr and "Compiling" not in second.stderr
+    assert first.stdout == second.stdout

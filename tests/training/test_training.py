@@ -1,0 +1,142 @@
+import logging
+from dataclasses import replace
+
+import leaves
+import numpy as np
+import pytest
+from helpers import SMALL, gap
+
+import lbf
+from lbf.geometry.face68 import SOLID
+from lbf.geometry.similarity import to_complex, to_points
+from lbf.training.imputation import fill_missing
+
+
+@pytest.fixture(scope="module")
+def model(specimens):
+    return lbf.train(specimens[:40], **SMALL)
+
+
+def with_points(data, change):
+    return [lbf.Sample(each.source, change(each.points.copy())) for each in data]
+
+
+def test_the_defaults_learn_from_few_samples_in_silence(specimens, capfd):
+    model = lbf.train(specimens[:30])
+    result = lbf.evaluate(model, specimens[30:])
+    assert result.mean_pixels < 0.5 and result.normalisation == "object size"
+    assert model.detector is None and model.layout.names == leaves.NAMES
+    assert model.layout.mirror == (0, 1, 2, 3, 5, 4, 7, 6)
+    shapes = [model.find(each.image)[0] for each in specimens[30:]]
+    assert min(shape.score for shape in shapes) > 0.8
+    assert 0.5 < np.mean([shape.errors for shape in shapes]) / result.mean_pixels < 2.5
+    assert model.find(np.full((128, 128), 99, np.uint8))[0].score < 0.2
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_seed_alone_decides_the_model(specimens, model):
+    for threads in (1, 3):
+        assert lbf.train(specimens[:40], threads=threads, **SMALL).fingerprint == model.fingerprint
+    assert lbf.train(specimens[:40], seed=1, **SMALL).fingerprint != model.fingerprint
+
+
+@pytest.mark.parametrize("stages", [2, 3, 6])
+def test_a_stopped_run_goes_on_to_the_same_model(specimens, model, tmp_path, caplog, stages):
+    shares, path = [], tmp_path / "checkpoint"
+
+    def stop(share):
+        shares.append(share)
+        if len(shares) == stages:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        lbf.train(specimens[:40], checkpoint=path, progress=stop, **SMALL)
+    with pytest.raises(ValueError, match="unfinished"):
+        lbf.load(path)
+    with pytest.raises(ValueError, match="not a checkpoint of the same data"):
+        lbf.train(specimens[:39], checkpoint=path, **SMALL)
+    with caplog.at_level(logging.INFO, "lbf"):
+        assert lbf.train(specimens[:40], checkpoint=path, **SMALL).fingerprint == model.fingerprint
+    assert f"Going on after stage {stages}" in caplog.text
+
+
+def test_missing_points_are_left_out(specimens, model):
+    rng = np.random.default_rng(0)
+    gappy = with_points(specimens, lambda p: np.where(rng.random((8, 1)) < 0.15, np.nan, p))
+    whole = lbf.evaluate(model, specimens[40:])
+    assert lbf.evaluate(lbf.train(gappy[:40], **SMALL), specimens[40:]).mean < 1.6 * whole.mean
+    kept = ~np.isnan(lbf.Dataset(gappy[40:]).points[..., 0])
+    wanted = np.mean(
+        [errors[own].mean() for errors, own in zip(whole.point_pixels, kept, strict=True)]
+    )
+    assert lbf.evaluate(model, gappy[40:]).mean_pixels == pytest.approx(wanted)
+
+
+def test_missing_points_are_guessed_from_the_others():
+    rng, mean = np.random.default_rng(0), to_complex(SOLID)
+    shapes = 50 * (mean + rng.normal(0, 0.3, (300, 1)) * SOLID[:, 2]) + 200
+    filled = fill_missing(np.where(rng.random(shapes.shape) < 0.2, np.nan, shapes), mean)
+    assert abs(filled - shapes).max() < 0.5
+
+
+@pytest.mark.parametrize("chosen", [[1, 3], [0, 1, 3], [3, 4, 5]])
+def test_few_or_collinear_landmarks(specimens, chosen):
+    data = with_points(specimens, lambda points: points[chosen])
+    assert lbf.evaluate(lbf.train(data[:40], **SMALL), data[40:]).mean_pixels < 2
+
+
+def test_three_samples_are_enough_to_run(specimens):
+    assert lbf.evaluate(lbf.train(specimens[:3]), specimens[40:]).mean_pixels < 4
+
+
+def test_specimens_any_way_up():
+    rng = np.random.default_rng(1)
+    data = [lbf.Sample(*leaves.specimen(rng, 128, turn=999)) for _ in range(60)]
+    model = lbf.train(data[:40])
+    assert model.any_rotation and lbf.evaluate(model, data[40:]).mean_pixels < 1
+
+
+def scattered(rng, count):
+    for _ in range(count):
+        places = rng.permutation([60 + 60j, 170 + 70j, 280 + 60j, 70 + 180j, 260 + 170j])[:3]
+        shapes = [leaves.leaf(rng, rng.uniform(50, 90), z + rng.normal(0, 5)) for z in places]
+        image = np.asarray(leaves.picture(rng, shapes, 340, 240))
+        yield from (lbf.Sample(image, to_points(shape)) for shape in shapes)
+
+
+def test_several_objects_get_a_detector():
+    data = list(scattered(np.random.default_rng(2), 25))
+    model = lbf.train(data[:45])
+    result = lbf.evaluate(model, data[45:])
+    assert model.detector and result.missed == 0 and result.mean_pixels < 0.7
+    assert [len(model.find(each.image)) for each in data[45::3]] == [3] * 10
+
+
+def test_a_detector_can_be_added_later(specimens, model):
+    finder = lbf.train_detector(model, specimens[:40])
+    pair = np.hstack([specimens[40].image, specimens[41].image])
+    left, right = sorted(finder.find(pair), key=lambda shape: shape.box)
+    assert gap(left, specimens[40]) < 2 and gap(right.points - [128, 0], specimens[41]) < 2
+    assert np.array_equal(finder.cascade.stages[-1][1].rows, model.cascade.stages[-1][1].rows)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"preset": "best"}, "no preset 'best'"),
+        ({"sample": 5}, "no setting 'sample'"),
+        ({"samples": 5}, "samples is 5"),
+        ({"seed": -1}, "seed"),
+    ],
+)
+def test_bad_options(specimens, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        lbf.train(specimens, **options)
+
+
+def test_bad_samples_are_named(specimens, tmp_path):
+    short = replace(specimens[0], points=specimens[0].points[:5], layout=None, origin="odd.pts")
+    with pytest.raises(ValueError, match=r"odd\.pts: 5 points"):
+        lbf.train([*specimens, short])
+    with pytest.raises(ValueError, match=r"gone\.png"):
+        lbf.train([*specimens, lbf.Sample(tmp_path / "gone.png", specimens[0].points)])
