@@ -56,6 +56,7 @@ def jitter(points: np.ndarray) -> float:
 
 def on_clip(name: str, height: int | None = None) -> list[list[object]]:
     frames, fps = clip(name, height)
+    with_dlib(frames[0])
     points, theirs = timed(with_dlib, frames[: 20 if height else None])
     label = f"{name}, {frames[0].shape[1]} x {len(frames[0])}"
     head = name in HEADS and not height

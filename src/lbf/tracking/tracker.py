@@ -17,7 +17,7 @@ from lbf.tracking.sweep import ADMIT, PERIOD, Sweep
 
 _KEEP = 0.05  # the score that a tracked object needs
 _SURE = 0.85  # the score from which the search leaves it out
-_STIR = 0.07  # a move, in object sizes, that smoothing lets through whole
+_STIR = 0.05  # a move, in object sizes, that smoothing lets through whole
 _GRACE = 0.6  # seconds for which a lost object can come back under its id
 # A fit is in doubt once it moves this many object sizes, or keeps only this share of its score.
 _JUMP, _DROP = 0.15, 0.25
@@ -98,8 +98,8 @@ class Tracker:
             if track.visible and (move > _JUMP or row[-1] < _DROP * track.row[-1]):
                 row = self._recover(track, a, t)
                 a, t = fitter.pose(row)
-            elif track.visible and move > _STIR:  # smoothing cannot steady this fit; a second can
-                row = (row + fitter.fit(self._job, [a * fitter.mean + t])[0]) / 2
+            elif track.visible and move > _STIR:  # smoothing cannot steady this fit; more fits can
+                row = (row + 3 * fitter.refine(self._job, row[None], 3)[0]) / 4
             if track.visible and row[-1] >= _KEEP:
                 track.row, track.a, track.t, track.time = row, a, t, self._time
             elif row[-1] >= ADMIT:
