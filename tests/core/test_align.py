@@ -5,6 +5,7 @@ import pickle
 import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -31,7 +32,7 @@ def test_the_points_lie_on_the_face(bundled, photo):
     )
     assert shape.box == (*points.min(axis=0), *points.max(axis=0))
     assert shape.score > 0.8 > 0.1 > bundled.align(photo, (20, 300, 120, 400)).score
-    assert 0.5 < shape.errors[36:48].mean() < shape.errors[:17].mean() < 8
+    assert 0.2 < shape.errors[36:48].mean() < shape.errors[:17].mean() < 8
 
 
 FORMS = {
@@ -52,8 +53,21 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_of_an_image_gives_the_same_fit(face68, photo, form):
-    assert gap(face68.align(FORMS[form](photo), BOX), face68.align(photo, BOX)) < 0.01
+@pytest.mark.parametrize("zoom", [1, 3])  # of a large face, only some rows are read
+def test_every_form_of_an_image_gives_the_same_fit(bundled, photo, form, zoom):
+    photo, box = photo[:230, :330].repeat(zoom, axis=0).repeat(zoom, axis=1), np.multiply(BOX, zoom)
+    image = FORMS[form](photo)
+    assert gap(bundled.align(image, box), bundled.align(photo, box)) < 0.01
+    assert gap(bundled.find(image)[0], bundled.find(photo)[0]) < 0.01
+
+
+def test_a_failed_fit_is_tried_again_from_beside_its_box(face68, photo, face):
+    boxes = BOX + np.random.default_rng(0).uniform(-42, 42, (200, 2))[:, [0, 1, 0, 1]]
+    plain = replace(face68, detector=None).align_many([photo] * 200, boxes)
+    shapes = face68.align_many([photo] * 200, boxes)
+    failed, still = (sum(gap(each, face) > 5 for each in fits) for fits in (plain, shapes))
+    assert still < 0.7 * failed
+    assert np.array_equal(shapes.rows, [face68.align(photo, box).row for box in boxes])
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])

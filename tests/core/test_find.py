@@ -13,7 +13,7 @@ def resized(photo, zoom):
 @pytest.mark.parametrize("size", [40, 60, 250, 900])
 def test_faces_of_any_size(bundled, photo, face, size):
     zoom = round(512 * size / np.ptp(face.points, axis=0).mean()) / 512
-    (found,) = bundled.find(resized(photo, zoom))
+    (found,) = bundled.find(resized(photo, zoom), min_score=0.5)
     assert gap((found.points + 0.5) / zoom - 0.5, face) < 2.5
 
 
@@ -33,6 +33,15 @@ def test_a_crowd_comes_best_first_and_each_face_once(bundled, photo):
         np.ndindex(5, 7)
     )
     assert [s.score for s in found] == sorted((s.score for s in found), reverse=True)
+
+
+def test_a_small_shape_needs_more_evidence_in_a_large_image(face68, photo):
+    blurred = np.asarray(Image.fromarray(photo).resize((80, 80)).resize((230, 230)))
+    (alone,), (among,) = (
+        face68.find(np.pad(blurred, ((0, more), (0, more), (0, 0)), "edge"), min_score=0.001)[:1]
+        for more in (200, 4000)
+    )
+    assert gap(alone, among) < 2 and 0 < among.score < alone.score
 
 
 def test_a_face_that_fills_its_image(bundled, photo):

@@ -67,11 +67,11 @@ def _value(address: int, kind: int) -> float:
 
 
 @part
-def _read_slowly(job: Any, columns: Any, rows: Any, count: int, levels: Any) -> None:
-    """Grey levels from an image of any type and strides."""
+def _read_slowly(job: Any, columns: Any, rows: Any, down: int, count: int, levels: Any) -> None:
+    """Grey levels from an image of any type and strides. `rows` count steps of `down` bytes."""
     real = recast(job, float64)
     for i in range(count):
-        address = job[ADDRESS] + columns[i] * job[ACROSS] + rows[i] * job[DOWN]
+        address = job[ADDRESS] + columns[i] * job[ACROSS] + rows[i] * down
         luma = 0.0
         for weight in (_RED, _GREEN, _BLUE):
             luma += weight * _value(address, job[KIND])
@@ -144,7 +144,7 @@ def cut(job: Any, frame: tuple, width: int, height: int, taps: int, skip: int, p
                     luma = (word & 255) * first + (word >> 8 & 255) * _GREEN
                     store(levels, i, (luma + (word >> 16 & 255) * third + 32768) >> 16)
             else:
-                _read_slowly(job, columns, rows, count, levels)
+                _read_slowly(job, columns, rows, down, count, levels)
             for i in range(0, count, LANES):
                 level = load(levels, i, LANES)
                 if taps > 1:

@@ -15,6 +15,7 @@ _SECOND_LOOK = 0.1  # a first fit with this share of the wanted score is refined
 SAME = 0.5  # shapes within this many sizes of each other are one object
 FAILED = 0.1  # a fit from a box is tried again below this score
 _BESIDE = np.array([[0.17], [-0.17], [0.15j], [-0.12j]])
+_PLACES = 1000  # objects that would tile an image, from which on a score is discounted
 _GATE_SHARE = 0.7  # in a found shape's score
 
 
@@ -57,18 +58,21 @@ class Finder:
         scout = self._scout
         rows = scout.fit(job, a[:, None] * scout.mean + t[:, None])
         # The best windows are too likely to be given up after one fit.
-        rows = rows[(rows[:, -1] >= _SECOND_LOOK * min_score) | (np.arange(len(a)) < len(a) // 6)]
-        doubtful = rows[:, -1] < 0.5
+        likely = (rows[:, -1] >= _SECOND_LOOK * min_score) | (np.arange(len(a)) < len(a) / 6 - 0.5)
+        doubtful = likely & (rows[:, -1] < 0.5)
         if doubtful.any():
             rows[doubtful] = scout.refine(job, rows[doubtful], 1)
-            rows = rows[rows[:, -1] >= _SECOND_LOOK * min_score]
+        rows = rows[rows[:, -1] >= _SECOND_LOOK * min_score]
         if len(rows):
             rows = scout.refine(job, rows[distinct(scout, rows, rows[:, -1], SAME / 3)], 3)
             rows = rows[rows[:, -1] ** _GATE_SHARE >= min_score]
         if len(rows):
             rough = rows[distinct(scout, rows, rows[:, -1])]
             rows = self._fitter.refine(job, rough, fits)
-            rows[:, -1] = rough[:, -1] ** _GATE_SHARE * rows[:, -1] ** (1 - _GATE_SHARE)
+            scores = rough[:, -1] ** _GATE_SHARE * rows[:, -1] ** (1 - _GATE_SHARE)
+            # A large image has so many small places that some look right by chance.
+            places = job[0, WIDTH] * job[0, HEIGHT] / abs(scout.poses(rows)[0][:, 0]) ** 2
+            rows[:, -1] = scores / (scores + (1 - scores) * np.maximum(places / _PLACES, 1))
             rows = rows[rows[:, -1] >= min_score]
         return rows[distinct(scout, rows, rows[:, -1])]
 

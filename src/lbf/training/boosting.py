@@ -56,13 +56,14 @@ def train_detector(
         for some, size in ((seen, count), (unseen, count // 8))
     )
     rounds = [max(config.detector_trees // share // LANES, 1) * LANES for share in (16, 4, 2, 1)]
+    slack = min(150 / known, 4)  # few objects say little of how low the next one can go
     background, detector = shown[:0], None
     for trees in rounds:
         background = np.concatenate(
             [background, _mine(scenes, detector, scale, count // 2, rng, threads)]
         )
         nodes, votes = _boost(shown, background, trees, config, rng, threads)
-        detector = Detector(nodes, votes, _floors(checks, nodes, votes), scale, min_size)
+        detector = Detector(nodes, votes, _floors(checks, nodes, votes, slack), scale, min_size)
         advance(min(2 * trees / sum(rounds), 1))
     assert detector is not None
     return detector
@@ -134,13 +135,15 @@ def _boost(
     return np.stack(nodes), np.array(votes, np.int16)
 
 
-def _floors(objects: np.ndarray, nodes: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """After each tree, a sum that nearly all windows exceed if they are going to pass."""
+def _floors(objects: np.ndarray, nodes: np.ndarray, votes: np.ndarray, slack: float) -> np.ndarray:
+    """After each tree, a sum that nearly all passing windows exceed, less `slack` deviations."""
     points = flatten(np.full((len(objects), 1), CENTRE))
     leaves = find_leaves(objects, points, np.zeros(len(nodes), np.int32), nodes)
     sums = votes[np.arange(len(nodes)), leaves].cumsum(axis=1)
     passing = sums[sums[:, -1] >= np.quantile(sums[:, -1], _LOST)]
-    return (np.quantile(passing, _LOST_EARLY, axis=0) - 1).astype(np.int16)
+    return (np.quantile(passing, _LOST_EARLY, axis=0) - slack * sums.std(axis=0) - 1).astype(
+        np.int16
+    )
 
 
 def limit_alarms(
@@ -156,5 +159,5 @@ def limit_alarms(
     sums, allowed = np.sort(np.concatenate(found))[::-1], int(per_scene * len(tasks))
     rise = max(sums[allowed] - detector.floors[-1], 0) if len(sums) > allowed else 0
     # Windows that end so high are high early too, so the floors before can follow.
-    ramp = np.append(0.9 * np.linspace(0, 1, len(detector.floors) - 1) ** 0.35, 1)
+    ramp = np.append(0.8 * np.linspace(0, 1, len(detector.floors) - 1) ** 0.35, 1)
     return replace(detector, floors=(detector.floors + rise * ramp).astype(np.int16))

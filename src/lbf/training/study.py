@@ -84,7 +84,7 @@ def study(data: Dataset, any_rotation: bool, detector: bool | None) -> Study:
         "it was asked for, or given data": detector,
         "some images have several objects": len(by_image(each.source for each in data))
         < 0.95 * len(data),
-        "the objects are small in their images": share < 0.05,
+        "the objects are small in their images": share < 0.015,
         "the objects' places or sizes vary": scatter > 0.35,
         "the faces have boxes, or little of their images": is_face68(layout),
     }

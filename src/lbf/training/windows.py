@@ -17,7 +17,7 @@ from lbf.training.scenes import Scene
 
 WINDOW = Patch(48, 48, 20, TAPS)  # wider than the trees' reach, for the channels' sake
 CENTRE = complex(WINDOW.width, WINDOW.height) / 2
-ROLL = np.radians(33)
+ROLL = np.radians(35)
 
 
 def cut_windows(jobs: np.ndarray, a: np.ndarray, t: np.ndarray, scale: float) -> np.ndarray:
@@ -60,7 +60,7 @@ def jitter(
     """Poses as far from (a, t) as a search's nearest window can be."""
     count = len(a)
     turn = np.where(
-        rng.random(count) < 0.5, rng.uniform(-ROLL, ROLL, count), rng.normal(0, 0.12, count)
+        rng.random(count) < 0.6, rng.uniform(-ROLL, ROLL, count), rng.normal(0, 0.12, count)
     )
     zoom = LEVEL_STEP ** rng.uniform(-0.55, 0.55, count)
     return a * zoom * np.exp(1j * turn), t + a / scale * 0.6 * normal_points(rng, count)[:, 0]
