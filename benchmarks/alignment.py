@@ -31,7 +31,7 @@ from lbf.model.jobs import fill_job, new_jobs
 
 
 def opencv_peer() -> tuple[Callable, int]:
-    """FacemarkLBF at its default size, and its weights' bytes. Python cannot train one: they are random."""
+    """FacemarkLBF at its default size, and its bytes. Python cannot train one, so it is random."""
     import cv2
 
     cv2.setNumThreads(1)
@@ -110,7 +110,7 @@ def beside_peers() -> None:
 
 
 def costs(model: lbf.Model) -> list[str]:
-    """What two cores gain, what the score costs, and how the errors expected compare with the true."""
+    """What two cores gain, what the score costs, and how well the errors are foreseen."""
     images, boxes = photos(True), [sample.box for sample in faces()]
     jobs, rows = new_jobs(len(images)), np.empty((len(images), model.fitter.row_size), np.float32)
     for i, (image, box) in enumerate(zip(images, boxes, strict=True)):

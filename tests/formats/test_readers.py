@@ -106,6 +106,21 @@ def test_images_are_found_nearby(put, file, name, image):
     assert read_dataset(put(file, coco({"keypoints": [1, 1, 1]}, name=name)))[0].source == expected
 
 
+@pytest.mark.parametrize(
+    ("file", "strangers"),
+    [
+        ("work/wings/a.csv", ["Pictures/a.png", "Pictures/b.png", "Pictures/c.png"]),
+        ("wings/a.csv", ["photos of cats/a.png", "photos of cats/b.png"]),
+        ("wings/a.csv", ["Pictures/a.png"]),
+    ],
+)
+def test_unrelated_images_with_the_same_names_are_not_taken(put, file, strangers):
+    for name in strangers:
+        put(name)
+    path = put(file, "image,x0,y0\na.png,1,1\nb.png,1,1\nc.png,1,1")
+    assert read_dataset(path)[0].source == path.with_name("a.png")
+
+
 def test_a_choice_of_image_folders_is_left_to_the_user(put):
     _, second = put("one/a.png"), put("two/a.png")
     path = put("a.json", coco({"keypoints": [1, 1, 1]}))

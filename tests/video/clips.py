@@ -23,9 +23,10 @@ def make_clip(
 ):
     options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(f"file:{path}", "w", options=options) as container:
-        stream = container.add_stream(codec, 25, {"g": "10", "sc_threshold": "0"})
-        stream.width, stream.height, stream.pix_fmt = *size, pixels
-        tick = stream.codec_context.time_base = Fraction(1, 1000 if times else 25)
+        stream = container.add_stream(codec, 25, {"sc_threshold": "0"} if "264" in codec else {})
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt, encoder.gop_size = *size, pixels, 10
+        tick = encoder.time_base = Fraction(1, 1000 if times else 25)
         if prepare:
             prepare(stream)
         for index in range(len(times) if times else count):

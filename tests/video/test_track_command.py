@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import av
 import numpy as np
 import pytest
 from clips import corner, cut, make_clip
@@ -100,7 +101,7 @@ def test_a_cut_off_file_gives_its_good_frames_and_fails(run):
 
 @pytest.mark.parametrize("name", ["3", "/dev/video3"])
 def test_a_number_opens_that_camera(run, monkeypatch, name):
-    monkeypatch.setattr(video, "_open_camera", lambda number: video._open(f"{number}.nut"))
+    monkeypatch.setattr(video, "_open_camera", lambda number: av.open(f"{number}.nut"))
     make_clip(Path("3.nut"), 5, "rawvideo", "yuyv422")
     assert len(run(name).out.splitlines()) == 5
 

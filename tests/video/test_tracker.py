@@ -84,7 +84,7 @@ def test_lost_faces_leave_nothing_behind(fast, film):
     tracker, frames = lbf.Tracker(fast, fps=2), [film((50, 50)), film(), film(), film()]
     tracemalloc.start()
     for turn in range(300):
-        shapes = [tracker.update(frame) for frame in frames][0]
+        shapes, *_ = [tracker.update(frame) for frame in frames]
         if turn == 50:
             early = tracemalloc.get_traced_memory()[0]
     late = tracemalloc.get_traced_memory()[0]

@@ -109,14 +109,22 @@ def test_what_is_no_video_is_named(tmp_path, content, cause):
     assert not until_error(tmp_path / "a.mp4", cause)
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path, name):
+    path = make_clip(tmp_path / name, prepare=lambda s: s.container.metadata.update(title="Zoe_"))
+    assert b"Zoe_" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Zoe_", "Zoë_".encode("cp1252")))
+    assert len(list(read_video(path))) == 40
+
+
 def test_written_video_keeps_its_timing_colour_and_odd_size(tmp_path):
     image = np.full((33, 47, 3), (200, 60, 30), np.uint8)
     with closing(VideoWriter(tmp_path / "a.mp4", 25, Fraction(4, 3))) as writer:
         for time in UNEVEN:
             writer.write(image, time)
     with av.open(tmp_path / "a.mp4") as container:
-        stream = container.streams.video[0]
-        assert (stream.codec_context.name, stream.pix_fmt) == ("h264", "yuv420p")
+        codec = container.streams.video[0].codec_context
+        assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
     video = read_video(tmp_path / "a.mp4")
     assert video.pixel_aspect == Fraction(4, 3)
     frames = list(video)

@@ -37,7 +37,7 @@ def map_on_cluster(
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("a cluster needs Dask: pip install 'lbf-landmarks[dask]'") from None
+        raise InputError("a cluster needs Dask: pip install 'dask[distributed]'") from None
 
     with Client(scheduler, set_as_default=False) as client:
         (shared,) = client.scatter([job], broadcast=True, hash=False)

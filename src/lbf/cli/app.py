@@ -61,10 +61,10 @@ def _explain(failure: Exception) -> str:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, 1 on a failure, 2 on wrong usage, or 130 on Ctrl-C."""
-    console.show_log()
     try:
         try:
-            app(arguments, prog_name="lbf")
+            with console.showing_log():
+                app(arguments, prog_name="lbf")
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:

@@ -35,14 +35,18 @@ class _Relay(logging.Handler):
         (warn if record.levelno >= logging.WARNING else say)(record.getMessage())
 
 
-_RELAY = _Relay()
-
-
-def show_log() -> None:
+@contextmanager
+def showing_log() -> Iterator[None]:
     """Show what the library logs, from INFO up."""
-    logger = logging.getLogger("lbf")
+    logger, relay = logging.getLogger("lbf"), _Relay()
+    level = logger.level
     logger.setLevel(logging.INFO)
-    logger.addHandler(_RELAY)
+    logger.addHandler(relay)
+    try:
+        yield
+    finally:
+        logger.removeHandler(relay)
+        logger.setLevel(level)
 
 
 @contextmanager

@@ -46,7 +46,7 @@ def contact_sheet(data: Dataset, flagged: Iterable[int] = ()) -> Image.Image:
         caption = _caption(sample, index, int(size[0]), index in marked)
         sheet.paste(caption, (corner[0], corner[1] + size[1]))
         used = np.maximum(used, corner + size + (_GAP, _CAPTION + _GAP))
-    return sheet.crop((0, 0, used[0], used[1]))
+    return sheet.crop((0, 0, int(used[0]), int(used[1])))
 
 
 def _tile(sample: Sample, layout: Layout, size: np.ndarray, named: bool) -> Image.Image:

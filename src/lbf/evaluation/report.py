@@ -205,7 +205,8 @@ def _close_up(sample: Sample, predicted: np.ndarray, layout: Layout) -> Image.Im
     box = bounds(np.concatenate([sample.points, predicted]))
     whole = draw(sample.image, [])
     side = round(np.clip(1.25 * (box[2:] - box[:2]).max(), 8, 1.25 * max(whole.size)))
-    left, top = corner = np.round(centre(box) - side / 2).astype(int)
+    corner = np.round(centre(box) - side / 2).astype(int)
+    left, top = corner.tolist()
     picture = whole.crop((left, top, left + side, top + side)).resize((_TILE, _TILE))
     for points, colour in (sample.points, _TRUTH), (predicted, _PREDICTION):
         picture = draw(picture, [(points - corner + 0.5) * _TILE / side - 0.5], layout, colour)

@@ -13,7 +13,7 @@ from lbf.formats.images import IMAGE_SUFFIXES
 
 _PROBES = 24  # names tried in each folder that might hold the images
 _MAX_FOLDERS = 200
-_IMAGE_FOLDER = re.compile(r"image|img|photo|picture", re.IGNORECASE)
+_IMAGE_FOLDER = re.compile(r".*(image|img|photo|picture)s?", re.IGNORECASE)
 _LABEL_FOLDER = re.compile(r"(.*[_-])?(ann|annot\w*|labels?|landmarks?)", re.IGNORECASE)
 
 
@@ -78,6 +78,8 @@ def locate(names: Iterable[Path], file: Path, images: Path | None) -> dict[Path,
             if len({_tail(name, depth) for name in found}) == len(found)
             for root in roots
             if (hits := sum(bool(index.find(root / _tail(name, depth))) for name in probes))
+            # Another folder can hold a few unrelated images with the same names.
+            and (root == base or 2 * hits > len(probes))
         }
         if ranks:
             top = max(ranks.values())
@@ -99,9 +101,9 @@ def _nearby(base: Path, stem: str) -> list[Path]:
     if _LABEL_FOLDER.fullmatch(real.name):
         roots += [real.parent, *_subfolders(real.parent)]
     roots += [folder for folder in _subfolders(real.parent) if _names_folder(stem, folder)]
-    for above in real.parents[:2]:
-        roots += [folder for folder in _subfolders(above) if _IMAGE_FOLDER.search(folder.name)]
-    for root in [root for root in roots if _IMAGE_FOLDER.search(root.name)]:
+    for above in real.parents[: 2 if _LABEL_FOLDER.fullmatch(real.parent.name) else 1]:
+        roots += [folder for folder in _subfolders(above) if _IMAGE_FOLDER.fullmatch(folder.name)]
+    for root in [root for root in roots if _IMAGE_FOLDER.fullmatch(root.name)]:
         roots += [folder for folder in _subfolders(root) if _names_folder(stem, folder)]
     distinct: dict[Path, Path] = {}
     for root in roots:

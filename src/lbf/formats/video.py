@@ -66,7 +66,9 @@ class Video:
     def __init__(self, source: Source) -> None:
         self.name = f"camera {source}" if isinstance(source, int) else str(source)
         try:
-            self._container = _open_camera(source) if isinstance(source, int) else _open(source)
+            self._container = (
+                _open_camera(source) if isinstance(source, int) else av.open(_url(source))
+            )
         except av.FFmpegError as error:
             hint = "" if isinstance(error, OSError) else " (not a video, or damaged or cut off)"
             raise InputError(f"{self.name}: {error.strerror}{hint}") from error
@@ -76,7 +78,7 @@ class Video:
             raise InputError(f"{self.name}: holds no video that can be decoded")
         self._stream = stream
         # Frame threads would delay a camera's frames, and let damaged ones through unmarked.
-        stream.thread_type = "SLICE"
+        stream.codec_context.thread_type = "SLICE"
         self.fps = float(stream.average_rate or stream.guessed_rate or 25)
         self.duration = (self._container.duration or 0) / av.time_base or None
         self._kind = self._container.format.name.split(",")[0]
@@ -162,7 +164,7 @@ class Video:
                 for packet in self._container.demux():
                     end = (packet.pts or packet.dts or 0) + (packet.duration or 0)
                     reached = max(reached, end * float(packet.time_base or 0))
-                    if packet.size and packet.stream.index == self._stream.index:
+                    if packet.size and packet.stream_index == self._stream.index:
                         yield packet
             except av.FFmpegError as error:
                 if error.errno == errno.EAGAIN:  # a camera with no frame ready
@@ -201,10 +203,6 @@ def read_video(source: Source) -> Video:
 def _url(path: str | PathLike[str]) -> str:
     """FFmpeg would read a name such as "take:1.mp4" as a protocol and an address."""
     return f"file:{Path(path)}"
-
-
-def _open(path: str | PathLike[str]) -> InputContainer:
-    return av.open(_url(path), metadata_errors="replace")
 
 
 def _open_camera(number: int) -> InputContainer:
@@ -252,12 +250,13 @@ class VideoWriter:
         height, width = rgb.shape[:2]
         if height % 2 or width % 2:  # 4:2:0 needs even sides
             rgb = np.pad(rgb, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+        codec = self._stream.codec_context
         if self._stamp < 0:
-            self._stream.height, self._stream.width = rgb.shape[:2]
+            codec.height, codec.width = rgb.shape[:2]
         raw = self._converter.reformat(
             av.VideoFrame.from_ndarray(rgb, "rgb24"),
-            self._stream.width,
-            self._stream.height,
+            codec.width,
+            codec.height,
             "yuv420p",
             dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,

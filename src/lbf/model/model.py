@@ -181,7 +181,7 @@ class Model:
         if not (self.home or self.any_rotation):
             run(self.fitter.program, jobs, False, rows)
             if self._retry:
-                for i in np.flatnonzero(rows[:, -1] < FAILED):
+                for i in np.flatnonzero(rows[:, -1] < FAILED).tolist():
                     self._retry(jobs[i : i + 1], rows[i])
             return
         for i, (box, image) in enumerate(zip(jobs[:, BOX:].view(float), images, strict=True)):

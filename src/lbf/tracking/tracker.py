@@ -41,8 +41,8 @@ class Tracker:
     """Tracks the objects in one video. Use one Tracker for each video, from one thread at a time.
 
     fps: the frame rate, for frames without a time. smooth: whether to filter jitter.
-    min_size: the smallest object to look for, in pixels. By default it is 40 for faces, or 7% of the
-    frame's shorter side if that is more.
+    min_size: the smallest object to look for, in pixels. By default it is 40 for faces, or 7% of
+    the frame's shorter side if that is more.
     """
 
     def __init__(
