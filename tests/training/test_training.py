@@ -64,7 +64,7 @@ def test_missing_points_are_left_out(specimens, model):
     rng = np.random.default_rng(0)
     gappy = with_points(specimens, lambda p: np.where(rng.random((8, 1)) < 0.15, np.nan, p))
     whole = lbf.evaluate(model, specimens[40:])
-    assert lbf.evaluate(lbf.train(gappy[:40], **SMALL), specimens[40:]).mean < 1.6 * whole.mean
+    assert lbf.evaluate(lbf.train(gappy[:40], **SMALL), specimens[40:]).mean < 1.4 * whole.mean
     kept = ~np.isnan(lbf.Dataset(gappy[40:]).points[..., 0])
     wanted = np.mean(
         [errors[own].mean() for errors, own in zip(whole.point_pixels, kept, strict=True)]

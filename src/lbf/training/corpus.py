@@ -11,12 +11,14 @@ from lbf.training.crops import Crops
 class Corpus:
     """Shapes are complex, in their crops' pixels, with missing points filled in.
 
+    guessed: (N, L) which points those are.
     boxes: (N, 4) the data's own boxes in the same pixels, or tight ones.
     mean: (L,) the mean shape. mirror: (L,) the mirror map. solid: (L, 3) a mean shape with depth.
     """
 
     crops: Crops
     shapes: np.ndarray
+    guessed: np.ndarray
     boxes: np.ndarray
     mean: np.ndarray
     mirror: np.ndarray | None
@@ -26,5 +28,5 @@ class Corpus:
         return len(self.shapes)
 
     def select(self, indices: np.ndarray) -> "Corpus":
-        chosen = self.crops.select(indices), self.shapes[indices], self.boxes[indices]
-        return Corpus(*chosen, self.mean, self.mirror, self.solid)
+        chosen = self.shapes[indices], self.guessed[indices], self.boxes[indices]
+        return Corpus(self.crops.select(indices), *chosen, self.mean, self.mirror, self.solid)

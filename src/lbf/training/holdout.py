@@ -23,11 +23,10 @@ _PENALTIES = (1, 0.3, 3)  # what a pilot run multiplies the penalty by
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """The samples for training, and those for `error`. labelled: (N, L), for the latter."""
+    """The samples for training, and those for `error`."""
 
     training: Corpus
     held: Corpus
-    labelled: np.ndarray
     yardsticks: np.ndarray
     turned: bool
 
@@ -40,9 +39,9 @@ class Holdout:
             : max(round(share * len(groups)), 1)
         ]
         out = np.isin(np.arange(len(corpus)), np.concatenate([groups[i] for i in chosen]))
-        held, labelled = corpus.select(np.flatnonzero(out)), ~np.isnan(study.data.points[out, :, 0])
+        held = corpus.select(np.flatnonzero(out))
         lengths = yardsticks(study.layout, corpus.mean, held.shapes)
-        return cls(corpus.select(np.flatnonzero(~out)), held, labelled, lengths, study.turned)
+        return cls(corpus.select(np.flatnonzero(~out)), held, lengths, study.turned)
 
     def error(self, cascade: Cascade) -> float:
         """The mean error, in percent, of fits from several starts about each held-out box."""
@@ -61,7 +60,8 @@ class Holdout:
         return np.array([fitter.fit(jobs, size * (fitter.start + z) + middle) for z in nudges])
 
     def _percent(self, pixels: np.ndarray) -> float:
-        return 100 * float((pixels.mean(axis=0) / self.yardsticks[:, None])[self.labelled].mean())
+        shares = pixels.mean(axis=0) / self.yardsticks[:, None]
+        return 100 * float(shares[~self.held.guessed].mean())
 
 
 def pilot(holdout: Holdout, config: Config, seed: int, threads: int | None) -> tuple[Config, float]:

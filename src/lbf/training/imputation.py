@@ -1,4 +1,4 @@
-"""Filling in missing points from the shapes' own statistics, so that training can use the rest."""
+"""Filling in missing points from the shapes' own statistics, so that whole shapes can be warped."""
 
 import numpy as np
 

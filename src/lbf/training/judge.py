@@ -33,6 +33,9 @@ def train_judge(
     points, scale = len(cascade.mean), cascade.phases[-1].patch.scale
     misses = (samples.truth[:known] - samples.points[:known])[:, : 2 * points]
     errors = abs(to_complex(misses.reshape(known, points, 2)))
+    guessed = samples.guessed[:known]  # these count as their shape's mean error
+    others = (errors * ~guessed).sum(axis=1) / np.maximum((~guessed).sum(axis=1), 1)
+    np.copyto(errors, others[:, None], where=guessed)
     typical = max(np.median(errors[: cases.usual].mean(axis=1)), _LEAST_TYPICAL * scale)
     good = errors.mean(axis=1) < _BAD * typical
     # On a linear scale the failures would rule the fit, and clean objects get errors below zero.

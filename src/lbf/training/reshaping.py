@@ -15,6 +15,7 @@ class Posed(NamedTuple):
     """The `chosen` (N,) objects, mirrored where `flipped` (N,).
 
     own: (N, L) their shapes in the mean shape's frame. a, t: (N, 1) that frame's pose in the crops.
+    guessed: (N, L) the points that have no label.
     """
 
     chosen: np.ndarray
@@ -22,15 +23,18 @@ class Posed(NamedTuple):
     own: np.ndarray
     a: np.ndarray
     t: np.ndarray
+    guessed: np.ndarray
 
 
 def pose(corpus: Corpus, chosen: np.ndarray, rng: np.random.Generator) -> Posed:
     shapes, flipped = corpus.shapes[chosen], np.zeros(len(chosen), bool)
+    guessed = corpus.guessed[chosen]
     if corpus.mirror is not None:
         flipped = rng.random(len(chosen)) < 0.5
         shapes = np.where(flipped[:, None], -shapes[:, corpus.mirror].conj(), shapes)
+        guessed = np.where(flipped[:, None], guessed[:, corpus.mirror], guessed)
     a, t = fit_pose(corpus.mean, shapes)
-    return Posed(chosen, flipped, (shapes - t) / a, a, t)
+    return Posed(chosen, flipped, (shapes - t) / a, a, t, guessed)
 
 
 def partners(corpus: Corpus, own: np.ndarray, rng: np.random.Generator) -> Posed:

@@ -23,14 +23,31 @@ _BUDGET = 2.6e9  # bytes for the crops and a phase's samples
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """patches: (N, H, W). points, truth: (N, 2 L padded) float32, in the patches' pixels."""
+    """patches: (N, H, W). points, truth: (N, 2 L padded) float32, in the patches' pixels.
+
+    guessed: (N, L) the points whose truth is only a guess.
+    """
 
     patches: np.ndarray
     points: np.ndarray
     truth: np.ndarray
+    guessed: np.ndarray
 
     def __len__(self) -> int:
         return len(self.patches)
+
+    def residuals(self) -> np.ndarray:
+        """(N, 2 L) the moves from the points to the truth.
+
+        A model would learn the guesses' errors, so a move to a guess counts as none. The same
+        landmark's other moves make up for that, as far as they can without overshooting.
+        """
+        moves = (self.truth - self.points)[:, : 2 * self.guessed.shape[1]]
+        if self.guessed.any():
+            labelled = ~self.guessed.repeat(2, axis=1)
+            moves *= labelled
+            moves /= np.maximum(labelled.mean(axis=0), 2 / 3)
+        return moves
 
     @staticmethod
     def join(parts: list["Samples"]) -> "Samples":
@@ -65,7 +82,8 @@ def cut_samples(
         shapes = shapes + moves * fit_pose(fitter.mean, shapes)[0]
     patches, a, t = cut_about(jobs, shapes, fitter.mean, patch)
     points = flatten((shapes - t) / a)
-    return Samples(patches, points, points if truth is None else flatten((truth - t) / a))
+    wanted = points if truth is None else flatten((truth - t) / a)
+    return Samples(patches, points, wanted, np.zeros(shapes.shape, bool))
 
 
 def draw_samples(
@@ -85,7 +103,8 @@ def draw_samples(
     fitter = Fitter(cascade)
     size = flatten(fitter.mean[None]).size
     patches = np.empty((count, patch.height, patch.width), np.uint8)
-    samples = Samples(patches, *np.empty((2, count, size), np.float32))
+    points, wanted = np.empty((2, count, size), np.float32)
+    samples = Samples(patches, points, wanted, np.empty((count, len(fitter.mean)), bool))
     scale = max(48, patch.scale * (0.8 + patch.taps / 2))
     views = -(-count // config.starts)
     # An object's views come one after another, while its crop is in the cache.
@@ -107,6 +126,7 @@ def draw_samples(
         moves = shake * _disturbances(corpus, len(view), rng) if shake else None
         for name, array in vars(cut_samples(fitter, jobs, shapes, patch, truth, moves)).items():
             vars(samples)[name][place] = array
+        samples.guessed[place] = made.guessed[view]
 
     spread(fill, slices(views, max(int(_BATCH_BYTES / (2.2 * scale) ** 2), 4)), threads)
     return samples

@@ -46,7 +46,7 @@ def train_stage(
     threads: int | None,
 ) -> Stage:
     """Learn a stage for shapes of `count` points, and move the samples by it."""
-    residuals = (samples.truth - samples.points)[:, : 2 * count]
+    residuals = samples.residuals()
     lengths = np.sqrt(np.einsum("ij,ij->i", residuals, residuals))
     # Errors are judged by their length, not its square, so large residuals weigh less.
     weights = (

@@ -53,6 +53,7 @@ class Study:
         return Corpus(
             crops,
             (self.shapes - crops.origin) * crops.zoom,
+            np.isnan(self.data.points[..., 0]),
             to_points(corners).reshape(-1, 4),
             self.mean,
             np.array(self.layout.mirror) if self.layout.mirror else None,

@@ -20,13 +20,14 @@ class Views:
     """images: (N, H, W). shapes: (N, L) complex, in their pixels.
 
     upright: (N, 1) the turn from each object's photo to its view, as a complex number of length 1.
-    flipped: (N,) whether the photo is mirrored.
+    flipped: (N,) whether the photo is mirrored. guessed: (N, L) the points that have no label.
     """
 
     images: np.ndarray
     shapes: np.ndarray
     upright: np.ndarray
     flipped: np.ndarray
+    guessed: np.ndarray
 
 
 def make_views(
@@ -70,7 +71,9 @@ def make_views(
     passes = np.ceil(rng.random(count) ** 2 * (scale / 50) ** 2).astype(np.int64).clip(0, 8)
     soften(images, passes * (rng.random(count) < config.blur))
     upright = abs(first.a / zoom) / (first.a / zoom)
-    return Views(images, to_complex(points), upright, first.flipped)
+    guessed = first.guessed.copy()
+    guessed[spliced] |= second.guessed
+    return Views(images, to_complex(points), upright, first.flipped, guessed)
 
 
 def _fields(
