@@ -143,6 +143,15 @@ def test_no_box_reads_outside_the_image(fast, shape, steps, corner, sides):
         assert all(0 <= each.score <= 1 for each in fast.find(image, min_size=10))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
+@pytest.mark.parametrize("shape", [(3,), (300, 1, 3), (300, 3)])
+def test_a_repeated_colour_is_read_within_its_bytes(fast, shape):
+    for block in fenced(int(np.prod(shape))):
+        image = np.broadcast_to(block.reshape(shape), (300, 300, 3))
+        for box in ((100, 100, 200, 200), (200, 200, 320, 320)):
+            assert np.array_equal(fast.align(image, box).row, fast.align(image.copy(), box).row)
+
+
 def test_many_fits_equal_single_ones_on_any_number_of_threads(fast, photo):
     boxes = BOX + np.random.default_rng(0).uniform(-9, 9, (150, 4))
     single = np.array([fast.align(photo, box).points for box in boxes])

@@ -72,15 +72,24 @@ def test_patches(rng, colours, taps, step):
     ]
     # Sixty-fourths are exact in float32, so both ways round alike.
     a, t = (complex(*rng.integers(-reach, reach, 2)) / 64 for reach in (128, 4000))
-    patch = Patch(16 * int(rng.integers(1, 6)), 4 * int(rng.integers(4, 20)), 16, taps)
+    patch = Patch(16 * int(rng.integers(2, 7)), 4 * int(rng.integers(4, 20)), 16, taps)
     got = cut(job_for(image), np.array([[a]]), np.array([[t]]), patch)[0]
     assert np.array_equal(got, oracle.cut(image, a, t, patch.width, patch.height, taps))
+
+
+@given(seeds, st.sampled_from([(), (3,)]), st.sampled_from([1, -1]))
+def test_patches_that_lie_inside_the_image_or_just_leave_it(rng, colours, step):
+    image = rng.integers(256, size=(70, 70, *colours), dtype=np.uint8)[::step, ::step]
+    a = complex(*rng.integers(-64, 64, 2)) / 64
+    t = complex(*rng.integers(15, 55, 2)) - a * (16 + 16j)
+    got = cut(job_for(image), np.array([[a]]), np.array([[t]]), Patch(32, 32, 16, 1))[0]
+    assert np.array_equal(got, oracle.cut(image, a, t, 32, 32, 1))
 
 
 @given(seeds, st.sampled_from([2, 30, 256]))
 def test_channels_and_trees(rng, contrast):
     patch = rng.integers(
-        contrast, size=(4 * rng.integers(4, 20), 16 * rng.integers(1, 6)), dtype=np.uint8
+        contrast, size=(4 * rng.integers(4, 20), 16 * rng.integers(2, 7)), dtype=np.uint8
     )
     shape, stage = rng.integers(-200, 800, (11, 2)) / 8 @ [1, 1j], random_stage(rng, 11, 22)
     got = find_leaves(patch[None], flatten(shape[None]), stage.landmarks, stage.nodes)[0]

@@ -25,6 +25,7 @@ from lbf.kernels.simd import (
 
 CHANNELS = 4
 _STEP = 64  # pixels at a time; a patch's area is a multiple of it
+STRIP = 32  # columns that are blurred together; a patch is at least as wide
 _GAIN = 170  # what a change as large as the patch's mean gradient becomes
 _FLAT = 5  # added to that mean, so that noise in a flat patch stays small
 
@@ -51,10 +52,26 @@ def _gap(first: Any, second: Any) -> Any:
 
 
 @inline
-def _blur(source: Any, step: int, size: int, target: Any) -> None:
-    for i in range(0, size, _STEP):
-        sides = average(load(source, i - step, _STEP), load(source, i + step, _STEP))
-        store(target, i, average(sides, load(source, i, _STEP)))
+def _sideways(source: Any, i: int, step: int) -> Any:
+    sides = average(load(source, i - step, STRIP), load(source, i + step, STRIP))
+    return average(sides, load(source, i, STRIP))
+
+
+@inline
+def _blur(source: Any, step: int, width: int, size: int, target: Any) -> None:
+    """Blur by 1, 2, 1 at `step` pixels: across, then down, with zeros above and below.
+
+    It goes down strips, so that the rows above stay in registers. The last strip can overlap.
+    """
+    down, zero = step * width, splat(0, uint8, STRIP)
+    for left in range(0, down, STRIP):
+        i = min(left, down - STRIP)
+        above, here = zero, _sideways(source, i, step)
+        while i + down < size:
+            below = _sideways(source, i + down, step)
+            store(target, i, average(average(above, below), here))
+            above, here, i = here, below, i + down
+        store(target, i, average(average(above, zero), here))
 
 
 @part
@@ -63,13 +80,11 @@ def expand(planes: Any, width: int, height: int) -> None:
     size, guard, grey = width * height, _guard(width), grey_of(planes, width, height)
     slope = at(grey, size + guard)
     spare = at(slope, size + guard)
-    for i in range(0, guard, _STEP):
-        store(spare, i - guard, splat(0, uint8, _STEP))
-        store(spare, i + size, splat(0, uint8, _STEP))
     for i in range(0, width, 16):  # the first and last rows repeat
         store(grey, i - width, load(grey, i, 16))
         store(grey, i + size, load(grey, i + size - width, 16))
-    store(slope, -16, splat(0, uint8, 16))
+    for edge in (slope, at(slope, size + 16), spare, at(spare, size + 16)):
+        store(edge, -16, splat(0, uint8, 16))
 
     # Contrast is measured on every third run of pixels in the middle half of the rows.
     summed, count = splat(0, int32, 16), 0
@@ -89,7 +104,5 @@ def expand(planes: Any, width: int, height: int) -> None:
             pairs = view(rise, uint16)  # bytes cannot be multiplied
             pairs = (pairs & 255) * gain >> 4 | ((pairs >> 8) * gain << 4) & 0xFF00
             store(slope, i, view(pairs, uint8))
-        _blur(slope, 1, size, spare)
-        _blur(spare, width, size, slope)
-        _blur(slope, 2, size, spare)
-        _blur(spare, 2 * width, size, at(planes, channel * size))
+        _blur(slope, 1, width, size, spare)
+        _blur(spare, 2, width, size, at(planes, channel * size))

@@ -9,8 +9,10 @@ from lbf.geometry.boxes import FARTHEST
 from lbf.kernels.jit import inline, part, tiny_kernel
 from lbf.kernels.simd import (
     LANES,
+    at,
     bits,
     convert,
+    gather,
     load,
     maximum,
     minimum,
@@ -21,7 +23,6 @@ from lbf.kernels.simd import (
     splat,
     stack,
     store,
-    view,
 )
 
 # A job is a row of int64 that says where an image is, and holds a box. Strides are in bytes.
@@ -66,34 +67,80 @@ def _value(address: int, kind: int) -> float:
     return recast(address, float64)[0]
 
 
+# Patch pixel (u, v) lies at x + ax u - bx v, y + by u + ay v for a grid (ax, bx, ay, by, x, y).
+# The limits of an image are (last column, last row, bytes across, bytes down).
+
+
+@inline
+def _spots(grid: tuple, us: Any, v: float) -> tuple[Any, Any]:
+    """Where pixels of line v lie, raised by 0.5 so that cutting off the fraction rounds them."""
+    ax, bx, ay, by, x, y = grid
+    return us * ax + (x - bx * v + 0.5), us * by + (y + ay * v + 0.5)
+
+
+@inline
+def _clamp(spots: Any, last: int) -> Any:
+    return convert(minimum(maximum(spots, 0.25), last), int32)  # LLVM makes worse code for a 0
+
+
+@inline
+def _within(start: float, first: float, second: float, last: int) -> bool:
+    """Whether `start`, moved by any part of the two spans, stays clear of the edges."""
+    margin = 2 + last / 500_000  # more than float32 can be off by
+    low, high = min(first, 0) + min(second, 0), max(first, 0) + max(second, 0)
+    return margin < start + low and start + high < last - margin
+
+
+@inline
+def _aim(grid: tuple, top: float, lines: int, width: int, limits: tuple, places: Any) -> bool:
+    """Write where `lines` from `top` on are in the image. Returns whether its last pixel is not."""
+    (ax, bx, ay, by, x, y), (last_x, last_y, across, down) = grid, limits
+    inside = across != 0 and _within(x - bx * top, ax * width, -bx * lines, last_x)
+    inside = inside and _within(y + ay * top, by * width, ay * lines, last_y)
+    farthest = splat(-1 << 31, int32, LANES)
+    for line in range(lines):
+        us, v = ramp(float32, LANES), top + line
+        if inside:
+            for i in range(line * width, (line + 1) * width, LANES):
+                xs, ys = _spots(grid, us, v)
+                store(places, i, convert(ys, int32) * down + convert(xs, int32) * across)
+                us += LANES
+        else:
+            for i in range(line * width, (line + 1) * width, LANES):
+                xs, ys = _spots(grid, us, v)
+                place = _clamp(ys, last_y) * down + _clamp(xs, last_x) * across
+                store(places, i, place)
+                farthest = maximum(farthest, place)
+                us += LANES
+    return not bits(farthest > max(last_y * down, 0) + max(last_x * across, 0) - 1)
+
+
+@inline
+def _luma(words: Any, first: int, third: int) -> Any:
+    """Of each word's first three bytes. The masks tell LLVM that short multiplies will do."""
+    outer = (words & 255) * (first & 0x7FFF) + (words >> 16 & 255) * (third & 0x7FFF)
+    return convert((outer + (words >> 8 & 255) * _GREEN + 32768) >> 16, uint8)
+
+
 @part
-def _read_slowly(job: Any, columns: Any, rows: Any, down: int, count: int, levels: Any) -> None:
-    """Grey levels from an image of any type and strides. `rows` count steps of `down` bytes."""
-    real = recast(job, float64)
-    for i in range(count):
-        address = job[ADDRESS] + columns[i] * job[ACROSS] + rows[i] * down
-        luma = 0.0
+def _read_slowly(
+    job: Any, grid: tuple, top: float, lines: int, width: int, limits: tuple, levels: Any
+) -> None:
+    """Grey levels from an image of any type and strides."""
+    real, (last_x, last_y, across, down) = recast(job, float64), limits
+    columns, rows = stack(int32, MAX_WIDTH), stack(int32, MAX_WIDTH)
+    for line in range(lines):
+        for u in range(0, width, LANES):
+            xs, ys = _spots(grid, ramp(float32, LANES) + u, top + line)
+            store(columns, line * width + u, _clamp(xs, last_x))
+            store(rows, line * width + u, _clamp(ys, last_y))
+    for i in range(lines * width):
+        address, luma = job[ADDRESS] + columns[i] * across + rows[i] * down, 0.0
         for weight in (_RED, _GREEN, _BLUE):
             luma += weight * _value(address, job[KIND])
             address += job[NEXT_COLOUR]
         level = (luma / 65536 - real[BLACK]) * real[GAIN] + 0.5
         levels[i] = int32(min(level, 255.0)) if level > 0 else 0
-
-
-@inline
-def fetch_bytes(base: Any, places: Any, count: int) -> None:
-    """Replace each of `places` by the byte there. Plain loads beat today's gather instructions."""
-    for start in range(0, count, 8):
-        for i in range(8):
-            places[start + i] = base[places[start + i]]
-
-
-@inline
-def fetch_words(base: Any, places: Any, count: int) -> None:
-    """Replace each of `places` by the four bytes from there on."""
-    for start in range(0, count, 8):
-        for i in range(8):
-            store(places, start + i, view(load(base, places[start + i], 4), int32))
 
 
 @part
@@ -104,55 +151,39 @@ def cut(job: Any, frame: tuple, width: int, height: int, taps: int, skip: int, p
     the mean of taps x taps nearest pixels, spread over its area and clamped to the image. Only
     every `skip`-th row of the image is used.
     """
-    a, b, x, y = frame
-    down, across, colour = job[DOWN], job[ACROSS], job[NEXT_COLOUR]
-    last_x, last_y = job[WIDTH] - 1, job[HEIGHT] - 1
-    down, last_y, y, ay, by = down * skip, last_y // skip, y / skip, a / skip, b / skip
-    direct = (
-        job[KIND] == 0 and abs(colour) <= 1 and abs(last_y * down) + abs(last_x * across) < 1 << 31
-    )
-    highest = max(last_y * down, 0) + max(last_x * across, 0)  # four bytes here would overrun
+    (a, b, x, y), colour = frame, job[NEXT_COLOUR]
+    ay, by, y = a / skip, b / skip, y / skip
+    limits = job[WIDTH] - 1, (job[HEIGHT] - 1) // skip, job[ACROSS], job[DOWN] * skip
+    span = abs(limits[0] * limits[2]) + abs(limits[1] * limits[3])
+    direct = job[KIND] == 0 and abs(colour) <= 1 and span < 1 << 31
     base = recast(job[ADDRESS] + 2 * min(colour, 0), uint8)
     first, third = (_RED, _BLUE) if colour > 0 else (_BLUE, _RED)
-    columns, rows = stack(int32, MAX_WIDTH), stack(int32, MAX_WIDTH)
-    levels, sums = stack(int32, MAX_WIDTH), stack(int32, MAX_WIDTH)
+    places, sums = stack(int32, MAX_WIDTH), stack(int32, MAX_WIDTH)
     band, share = max(512 // width, 1), -(-65536 // (taps * taps))
-    for top in range(0, height, band):
-        count = min(band, height - top) * width
+    for start in range(0, height, band):
+        lines, levels = min(band, height - start), at(patch, start * width)
+        count = lines * width
         for tap in range(taps * taps):
-            du, dv = (tap % taps + 0.5) / taps - 0.5, top + (tap // taps + 0.5) / taps - 0.5
-            farthest = splat(-1 << 31, int32, LANES)
-            for line in range(0, count, width):
-                x0, y0 = x + a * du - b * dv + 0.5, y + by * du + ay * dv + 0.5
-                us = ramp(float32, LANES)
-                for i in range(line, line + width, LANES):
-                    column = convert(minimum(maximum(us * a + x0, 0), last_x), int32)
-                    row = convert(minimum(maximum(us * by + y0, 0), last_y), int32)
-                    place = row * down + column * across
-                    store(columns, i, column)
-                    store(rows, i, row)
-                    store(levels, i, place)
-                    farthest = maximum(farthest, place)
-                    us += LANES
-                dv += 1
-            if direct and not colour:
-                fetch_bytes(base, levels, count)
-            elif direct and not bits(farthest > highest - 1):
-                fetch_words(base, levels, count)
+            du, top = (tap % taps + 0.5) / taps - 0.5, start + (tap // taps + 0.5) / taps - 0.5
+            grid = a, b, ay, by, x + a * du, y + by * du
+            # A colour is read as four bytes, which would overrun at the image's last pixel.
+            if direct and (_aim(grid, top, lines, width, limits, places) or not colour):
+                for i in range(0, count, 8):  # so that the waits for memory overlap
+                    prefetch(base, places[i])
                 for i in range(0, count, LANES):
-                    word = load(levels, i, LANES)
-                    luma = (word & 255) * first + (word >> 8 & 255) * _GREEN
-                    store(levels, i, (luma + (word >> 16 & 255) * third + 32768) >> 16)
+                    if colour:
+                        store(levels, i, _luma(gather(base, places, i, int32), first, third))
+                    else:
+                        store(levels, i, gather(base, places, i, uint8))
             else:
-                _read_slowly(job, columns, rows, down, count, levels)
-            for i in range(0, count, LANES):
-                level = load(levels, i, LANES)
-                if taps > 1:
+                _read_slowly(job, grid, top, lines, width, limits, levels)
+            if taps > 1:
+                for i in range(0, count, LANES):
+                    summed = convert(load(levels, i, LANES), int32)
                     if tap:
-                        level += load(sums, i, LANES)
-                    store(sums, i, level)
-                    level = level * share >> 16
-                store(patch, top * width + i, convert(level, uint8))
+                        summed += load(sums, i, LANES)
+                    store(sums, i, summed)
+                    store(levels, i, convert(summed * share >> 16, uint8))
 
 
 @part

@@ -60,8 +60,8 @@ def scan(
     corner = splat(0, int32, LANES)
     for pair in range(len(table)):
         node, line = load(pointer(nodes), pair * LANES, LANES), pointer(table[pair])
-        store(line, 0, locate(corner, node, node >> 10, width, height))
-        store(line, LANES, locate(corner, node >> 5, node >> 13, width, height))
+        store(line, 0, locate(corner, node, False, width, height))
+        store(line, LANES, locate(corner, node, True, width, height))
         store(line, 2 * LANES, (node >> 26) * THRESHOLD_STEP)
     sums = np.full((rows + 2, columns + 2), _DEAD, int16)
     alive = np.empty(rows * columns // WINDOWS, np.int64)

@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16  # of 32 bits each
-_I32 = ir.IntType(32)
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
 class Vector(types.Type):
@@ -180,20 +180,30 @@ def store(base: Any, offset: Any, vector: Any) -> Any:
 
 
 @_primitive
-def gather(base: Any, offsets: Any) -> Any:
-    """The 32 bits at each of the int32 `offsets`, which count `base`'s elements, as int32."""
+def gather(base: Any, places: Any, first: Any, dtype: Any) -> Any:
+    """A `dtype` from each of the 16 int32 `places` from `first` on, which count `base`'s elements.
 
-    def emit(context: Any, builder: Any, start: Any, steps: Any) -> Any:
-        lanes = offsets.lanes
-        places = builder.gep(start, [steps], source_etype=context.get_value_type(base.dtype))
-        places.type = ir.VectorType(start.type, lanes)
-        words = ir.VectorType(_I32, lanes)
-        places = builder.bitcast(places, ir.VectorType(_I32.as_pointer(), lanes))
-        every = ir.Constant(ir.VectorType(ir.IntType(1), lanes), [1] * lanes)
-        name = f"llvm.masked.gather.v{lanes}i32.v{lanes}p0"
-        return _call(builder, name, words, places, _I32(1), every, ir.Constant(words, None))
+    The places come from memory, two at a time, and each lane is a plain load: that beats the
+    gather instructions of today's CPUs. Write them in an earlier loop, or LLVM keeps them in
+    vectors and takes those apart.
+    """
+    vector = Vector(dtype.dtype, LANES)
 
-    return Vector(types.int32, offsets.lanes), emit
+    def emit(context: Any, builder: Any, start: Any, steps: Any, skip: Any, _: Any) -> Any:
+        result = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        pairs = builder.bitcast(builder.gep(steps, [skip]), _I64.as_pointer())
+        for lane in range(0, LANES, 2):
+            pair = builder.load(builder.gep(pairs, [_I32(lane // 2)]), align=4)
+            low, high = builder.sext(builder.trunc(pair, _I32), _I64), builder.ashr(pair, _I64(32))
+            for i, step in enumerate((low, high)):
+                place = builder.gep(start, [step])
+                value = builder.load(
+                    builder.bitcast(place, result.type.element.as_pointer()), align=1
+                )
+                result = builder.insert_element(result, value, _I32(lane + i))
+        return result
+
+    return vector, emit
 
 
 @_primitive
@@ -275,12 +285,24 @@ def average(left: Any, right: Any) -> Any:
     """The mean of two uint8 vectors, rounded up."""
 
     def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
-        wide = ir.VectorType(ir.IntType(16), left.lanes)
-        one = ir.Constant(wide, [1] * left.lanes)
-        both = builder.add(builder.add(builder.zext(x, wide), builder.zext(y, wide)), one)
-        return builder.trunc(builder.lshr(both, one), x.type)
+        one = ir.Constant(x.type, [1] * left.lanes)
+        return builder.sub(builder.or_(x, y), builder.lshr(builder.xor(x, y), one))
 
     return left, emit
+
+
+@_primitive
+def pair_products(left: Any, right: Any) -> Any:
+    """left[0] * right[0] + left[1] * right[1], and so on: from two int16 vectors, as int32."""
+    result = Vector(types.int32, left.lanes // 2)
+
+    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+        wide, order = ir.VectorType(_I32, left.lanes), ir.VectorType(_I32, result.lanes)
+        products = builder.mul(builder.sext(x, wide), builder.sext(y, wide))
+        sides = (ir.Constant(order, list(range(i, left.lanes, 2))) for i in (0, 1))
+        return builder.add(*(builder.shuffle_vector(products, products, side) for side in sides))
+
+    return result, emit
 
 
 @_primitive
@@ -288,7 +310,7 @@ def bits(mask: Any) -> Any:
     """A mask as an integer: zero if no lane is set."""
 
     def emit(context: Any, builder: Any, value: Any) -> Any:
-        return builder.zext(builder.bitcast(value, ir.IntType(mask.lanes)), ir.IntType(64))
+        return builder.zext(builder.bitcast(value, ir.IntType(mask.lanes)), _I64)
 
     return types.int64, emit
 
@@ -306,3 +328,18 @@ def total(vector: Any) -> Any:
         return builder.extract_element(value, _I32(0))
 
     return vector.dtype, emit
+
+
+@_primitive
+def pair_splat(first: Any, second: Any) -> Any:
+    """Two int16 values by turns, 16 times."""
+
+    def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
+        pair = ir.Constant(ir.VectorType(ir.IntType(16), 2), ir.Undefined)
+        for i, (value, given) in enumerate(((x, first), (y, second))):
+            value = context.cast(builder, value, given, types.int16)
+            pair = builder.insert_element(pair, value, _I32(i))
+        order = ir.Constant(ir.VectorType(_I32, 2 * LANES), [0, 1] * LANES)
+        return builder.shuffle_vector(pair, pair, order)
+
+    return Vector(types.int16, 2 * LANES), emit

@@ -5,8 +5,8 @@ from numpy import int32, uint8
 
 from lbf.kernels.channels import expand, grey_of
 from lbf.kernels.jit import kernel
-from lbf.kernels.pixels import JOB_SIZE, cut, fetch_bytes
-from lbf.kernels.simd import LANES, at, convert, load, pointer, prefetch, splat, store
+from lbf.kernels.pixels import JOB_SIZE, cut
+from lbf.kernels.simd import LANES, at, gather, load, pointer, prefetch, splat, store
 from lbf.kernels.trees import locate, regress, snap, walk
 
 
@@ -61,10 +61,9 @@ def survey(
             for j in range(0, pool, LANES):
                 prefetch(values, pool + j)
                 pixels = load(pointer(words), k * pool + j, LANES)
-                store(pointer(places), j, locate(corner, pixels, pixels >> 10, width, height))
-            fetch_bytes(room, pointer(places), pool)
+                store(pointer(places), j, locate(corner, pixels, False, width, height))
             for j in range(0, pool, LANES):
-                store(values, j, convert(load(pointer(places), j, LANES), uint8))
+                store(values, j, gather(room, pointer(places), j, uint8))
     corners[0] = places[0] = 0  # keeps the arrays alive up to here
 
 

@@ -7,7 +7,8 @@ first exceeds the second by more than the threshold:
     bits  5-9, 21-25, 13-15   the second pixel
     bits 26-31                the threshold / 4, signed
 
-Node i has children 2 i + 1 and 2 i + 2. Trees are interleaved in sixteens, (T / 16, nodes, 16).
+Node i has children 2 i + 1 and 2 i + 2. For walking, the levels lie one after another, each as
+(T / 16, its nodes, 16).
 """
 
 from typing import Any
@@ -24,6 +25,8 @@ from lbf.kernels.simd import (
     load,
     maximum,
     minimum,
+    pair_products,
+    pair_splat,
     ramp,
     recast,
     splat,
@@ -59,7 +62,9 @@ def unpack_nodes(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray,
 def interleave(nodes: np.ndarray) -> np.ndarray:
     """(T, nodes) in the order that `walk` reads, filled up to a multiple of 16 trees."""
     nodes = np.pad(nodes, ((0, -len(nodes) % LANES), (0, 0)))
-    return np.ascontiguousarray(nodes.reshape(-1, LANES, nodes.shape[1]).transpose(0, 2, 1))
+    groups = nodes.reshape(-1, LANES, nodes.shape[1]).transpose(0, 2, 1)
+    widths = 1 << np.arange(nodes.shape[1].bit_length())
+    return np.concatenate([groups[:, width - 1 : 2 * width - 1].ravel() for width in widths])
 
 
 @inline
@@ -71,12 +76,34 @@ def snap(points: Any, count: int, corners: Any) -> None:
 
 
 @inline
-def locate(corners: Any, offsets: Any, channels: Any, width: int, height: int) -> Any:
-    """Where 16 pixels are in a patch's planes, clamped to it. Training reads through this too."""
-    limit = view(splat((width - 1) | (height - 1) << 16, int32, LANES), int16)
+def locate(corners: Any, nodes: Any, second: bool, width: int, height: int) -> Any:
+    """Where the first or `second` pixels of 16 nodes are in a patch's planes, clamped to it.
+
+    Training reads through this too.
+    """
+    offsets, channels = (nodes >> 5, nodes << 3) if second else (nodes, nodes << 6)
     moved = view(corners, int16) + view(offsets & 0x1F001F, int16)
-    pairs = view(minimum(maximum(moved, 0), limit), int32)
-    return ((channels & 7) * height + (pairs >> 16)) * width + (pairs & 0xFFFF)
+    pairs = minimum(maximum(moved, 0), pair_splat(width - 1, height - 1))
+    pairs += view(channels & 0x70000, int16) * height
+    return pair_products(pairs, pair_splat(1, width))
+
+
+@inline
+def _of_two(row: Any, first: int, path: Any) -> Any:
+    """Of the nodes from `first` on, the one that each path's lowest bits name."""
+    return where(
+        path << 31 < 0, load(row, (first + 1) * LANES, LANES), load(row, first * LANES, LANES)
+    )
+
+
+@inline
+def _of_four(row: Any, first: int, path: Any) -> Any:
+    return where(path << 30 < 0, _of_two(row, first + 2, path), _of_two(row, first, path))
+
+
+@inline
+def _of_eight(row: Any, first: int, path: Any) -> Any:
+    return where(path << 29 < 0, _of_four(row, first + 4, path), _of_four(row, first, path))
 
 
 @part
@@ -94,42 +121,47 @@ def walk(
     """Write the leaf that each tree reaches. `landmarks` (T,) int32 are the trees' own.
     Like `nodes` and `leaves`, they are padded to a multiple of 16 trees.
 
-    All trees go down a level together, without branches. Vector code finds the pixels; plain loads
-    read them, which beats the gather instructions of today's CPUs.
+    All trees go down a level together, without branches. One loop finds their pixels, and the
+    next reads them.
     """
-    anchors, limits, paths = stack(int32, _CHUNK), stack(int32, _CHUNK), stack(int32, _CHUNK)
-    firsts, seconds, gaps = stack(int32, _CHUNK), stack(int32, _CHUNK), stack(int32, _CHUNK)
-    per_tree = (1 << tests) - 1
+    anchors, paths, picked = stack(int32, _CHUNK), stack(int32, _CHUNK), stack(int32, _CHUNK)
+    firsts, seconds = stack(int32, _CHUNK), stack(int32, _CHUNK)
+    every = -(-trees // LANES) * LANES
     for start in range(0, trees, _CHUNK):
         count = min(_CHUNK, trees - start)
         for t in range(0, count, LANES):
-            store(anchors, t, gather(corners, load(landmarks, start + t, LANES)))
-        for level in range(tests + 1):
-            for t in range(0, count, LANES):
-                path = splat(0, int32, LANES)
-                if level:
-                    path = load(paths, t, LANES) << 1
-                    path = where(load(gaps, t, LANES) > load(limits, t, LANES), path + 1, path)
-                if level == tests:
-                    store(leaves, start + t, convert(path, uint8))
-                    continue
-                row = at(nodes, (start + t) * per_tree + ((1 << level) - 1) * LANES)
-                if level > 4:
-                    node = gather(row, path * LANES + ramp(int32, LANES))
-                else:
-                    node = load(row, 0, LANES)
-                    for i in range(1, 1 << level):
-                        node = where(path < i, node, load(row, i * LANES, LANES))
-                corner = load(anchors, t, LANES)
-                store(paths, t, path)
-                store(limits, t, (node >> 26) * THRESHOLD_STEP)
-                store(firsts, t, locate(corner, node, node >> 10, width, height))
-                store(seconds, t, locate(corner, node >> 5, node >> 13, width, height))
-            if level < tests:
+            store(anchors, t, gather(corners, landmarks, start + t, int32))
+            store(paths, t, splat(0, int32, LANES))
+        for level in range(tests):
+            block = at(nodes, every * ((1 << level) - 1) + (start << level))
+            if level > 4:  # too many nodes to choose among: look each one up
                 for t in range(0, count, LANES):
-                    for k in range(LANES):
-                        i = t + k
-                        gaps[i] = int32(planes[firsts[i]]) - int32(planes[seconds[i]])
+                    store(picked, t, load(paths, t, LANES) * LANES + ramp(int32, LANES))
+            for t in range(0, count, LANES):
+                row, path = at(block, t << level), load(paths, t, LANES)
+                if level == 0:
+                    node = load(row, 0, LANES)
+                elif level == 1:
+                    node = _of_two(row, 0, path)
+                elif level == 2:
+                    node = _of_four(row, 0, path)
+                elif level == 3:
+                    node = _of_eight(row, 0, path)
+                elif level == 4:
+                    node = where(path << 28 < 0, _of_eight(row, 8, path), _of_eight(row, 0, path))
+                else:
+                    node = gather(row, picked, t, int32)
+                corner = load(anchors, t, LANES)
+                store(picked, t, node)
+                store(firsts, t, locate(corner, node, False, width, height))
+                store(seconds, t, locate(corner, node, True, width, height))
+            for t in range(0, count, LANES):
+                first, second = gather(planes, firsts, t, uint8), gather(planes, seconds, t, uint8)
+                gap = convert(first, int32) - convert(second, int32)
+                right = gap > (load(picked, t, LANES) >> 26) * THRESHOLD_STEP
+                store(paths, t, (load(paths, t, LANES) << 1) + convert(right, int32))
+        for t in range(0, count, LANES):
+            store(leaves, start + t, convert(load(paths, t, LANES), uint8))
 
 
 @part
@@ -154,11 +186,11 @@ def regress(
         summed = splat(0, int32, ROW_BLOCK)
         for start in range(0, trees, _CHUNK):
             partial = splat(0, int16, ROW_BLOCK)
+            table = at(rows, (start << tests) * rank + first)
             for t in range(start, min(start + _CHUNK, trees), 4):
                 for k in range(4):
-                    i = t + k
-                    row = load(rows, ((i << tests) + leaves[i]) * rank + first, ROW_BLOCK)
-                    partial += convert(row, int16)
+                    partial += convert(load(table, leaves[t + k] * rank, ROW_BLOCK), int16)
+                    table = at(table, rank << tests)
             summed += convert(partial, int32)
         store(weights, 0, convert(summed, float32) * load(scales, first, ROW_BLOCK))
         for i in range(0, outputs, LANES):

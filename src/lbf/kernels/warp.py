@@ -6,12 +6,12 @@ import numpy as np
 from numpy import float32, int32, uint8
 
 from lbf.kernels.jit import inline, kernel
-from lbf.kernels.pixels import fetch_words
 from lbf.kernels.simd import (
     LANES,
     at,
     average,
     convert,
+    gather,
     load,
     maximum,
     minimum,
@@ -136,10 +136,9 @@ def render(
                 store(words, width + u, row_ * wide + column + wide)
                 store(parts, u, x - convert(column, float32))
                 store(parts, width + u, y - convert(row_, float32))
-            fetch_words(crop, words, 2 * width)
             for u in range(0, width, LANES):
-                upper = _pair(load(words, u, LANES), load(parts, u, LANES))
-                lower = _pair(load(words, width + u, LANES), load(parts, u, LANES))
+                upper = _pair(gather(crop, words, u, int32), load(parts, u, LANES))
+                lower = _pair(gather(crop, words, width + u, int32), load(parts, u, LANES))
                 store(parts, u, upper + (lower - upper) * load(parts, width + u, LANES))
             for u in range(0, width, LANES):
                 level = load(parts, u, LANES)

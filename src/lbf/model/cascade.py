@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lbf.kernels.channels import CHANNELS
+from lbf.kernels.channels import CHANNELS, STRIP
 from lbf.kernels.pixels import MAX_WIDTH
 from lbf.kernels.simd import LANES
 from lbf.kernels.trees import unpack_nodes
@@ -60,7 +60,8 @@ class Patch:
         require(all(type(value) is int for value in vars(self).values()), "a patch is not whole")
         sides = (self.width, self.height, self.scale)
         require(all(LANES <= side <= MAX_PATCH_SIDE for side in sides), "a patch has a bad size")
-        require(self.width % LANES == self.height % 4 == 0, "a patch has a bad size")
+        whole = self.width % LANES == self.height % 4 == 0
+        require(whole and self.width >= STRIP, "a patch has a bad size")
         require(1 <= self.taps <= MAX_TAPS, "a patch has a bad number of taps")
 
     def frame(self, a: np.ndarray, t: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -89,14 +89,16 @@ def _tiles(height: int, width: int, finest: float, coarsest: float, turns: int) 
     corners = np.array([0, width, 1j * height, width + 1j * height]) - (0.5 + 0.5j)
     tiles = []
     pixel = finest * LEVEL_STEP**0.25
+    directions = np.exp(2j * np.pi * np.arange(turns) / turns).tolist()
     while pixel <= coarsest * LEVEL_STEP**0.5:
-        for turn in range(turns):
-            a = pixel * np.exp(2j * np.pi * turn / turns)
+        for direction in directions:
+            a = float(pixel) * direction
             seen = corners / a
-            first = complex(seen.real.min(), seen.imag.min())
+            xs, ys = seen.real.tolist(), seen.imag.tolist()
+            first = complex(min(xs), min(ys))
             for (x, columns), (y, rows) in product(
-                _split(np.ptp(seen.real), _MOST_COLUMNS, RUN),
-                _split(np.ptp(seen.imag), _MOST_ROWS, 4),
+                _split(max(xs) - min(xs), _MOST_COLUMNS, RUN),
+                _split(max(ys) - min(ys), _MOST_ROWS, 4),
             ):
                 t = a * (first + complex(x - REACH + 1, y - REACH + 1))
                 tiles.append((a.real, a.imag, t.real, t.imag, columns, rows))

@@ -51,7 +51,7 @@ def find_leaves(
     landmarks = pad(landmarks)
     leaves = np.empty((1, len(patches), len(landmarks)), np.uint8)
     chosen, tests = np.arange(len(patches)), nodes.shape[1].bit_length()
-    words = interleave(nodes).ravel()
+    words = interleave(nodes)
     survey(patches, points, chosen, landmarks, words, tests, _scratch(patches), 0, leaves)
     return leaves[0, :, : len(nodes)]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from lbf.errors import InputError
 from lbf.geometry.similarity import to_points
+from lbf.kernels.channels import STRIP
 from lbf.kernels.splits import BLOCK
 from lbf.model.cascade import MAX_PATCH_SIDE, MAX_TAPS, MAX_TESTS, Patch
 
@@ -47,7 +48,7 @@ class PhasePlan:
     def patch(self, mean: np.ndarray) -> Patch:
         """The patch for a complex mean shape."""
         sides = (np.ptp(to_points(mean), axis=0) + 2 * self.margin) * self.scale
-        width, height = sides.clip(16, MAX_PATCH_SIDE).tolist()
+        width, height = sides.clip((STRIP, 16), MAX_PATCH_SIDE).tolist()
         return Patch(round(width / 16) * 16, round(height / 4) * 4, self.scale, self.taps)
 
 

@@ -29,9 +29,9 @@ _FAST = (
 PRESETS = {
     "quick": Config(
         _FAST,
-        samples=60_000,
-        forest_samples=20_000,
-        node_samples=8000,
+        samples=40_000,
+        forest_samples=10_000,
+        node_samples=3000,
         penalty=0.06,
         judge_samples=15_000,
         gate_samples=20_000,
