@@ -241,8 +241,9 @@ def test_yolo(put, dims, points, split, lead):
         check(data, [[10, 10], NAN], [[10, 10], NAN])
         assert data[0].box == pytest.approx((40, 15, 60, 35))
         assert data.layout.mirror == (1, 0)
+        assert [sample.extra["split"] for sample in data] == ["train", "val"]
     for folder in label.parent, image.parent:
-        assert [sample.source for sample in read_dataset(folder)] == [image]
+        assert [(sample.source, sample.extra) for sample in read_dataset(folder)] == [(image, {})]
 
 
 def test_wflw(put):

@@ -60,6 +60,14 @@ def test_a_stopped_run_goes_on_to_the_same_model(specimens, model, tmp_path, cap
     assert f"Going on after stage {stages}" in caplog.text
 
 
+def test_a_set_with_splits_is_trained_on_one_and_judged_on_another(specimens, model):
+    marks = ["train"] * 40 + ["val"] * 7 + ["test"] * 3
+    data = [replace(s, extra={"split": mark}) for s, mark in zip(specimens, marks, strict=True)]
+    assert lbf.train(data, **SMALL).fingerprint == model.fingerprint
+    assert lbf.evaluate(model, data).mean == lbf.evaluate(model, specimens[40:47]).mean
+    assert lbf.evaluate(model, data[:40]).mean == lbf.evaluate(model, specimens[:40]).mean
+
+
 def test_missing_points_are_left_out(specimens, model):
     rng = np.random.default_rng(0)
     gappy = with_points(specimens, lambda p: np.where(rng.random((8, 1)) < 0.15, np.nan, p))

@@ -9,6 +9,7 @@ import numpy as np
 from lbf.cores import spread
 from lbf.errors import InputError
 from lbf.formats.dataset import Dataset, Sample, by_image
+from lbf.formats.splits import one_split
 from lbf.geometry.boxes import bounds, iou
 from lbf.geometry.layout import Layout
 from lbf.geometry.similarity import fit_pose, to_complex
@@ -106,7 +107,7 @@ def evaluate(model: Model, data: Iterable[Sample], *, find: bool = False) -> Eva
 
     No box is ever made from a sample's own points, since that would give away the answer.
     """
-    samples = Dataset(data, model.layout)
+    samples = one_split(Dataset(data, model.layout), "val", "test")
     if not samples:
         raise InputError("there are no samples to evaluate")
     extents = np.diff(bounds(samples.points).reshape(-1, 2, 2), axis=1)

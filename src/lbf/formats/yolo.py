@@ -43,9 +43,10 @@ def read(path: Path, images: Path | None) -> Iterator[Sample]:
         names = next(iter(names.values())) if isinstance(names, dict) else names
         layout = Layout(tuple(map(str, names)), mirror_map(settings.get("flip_idx"), count, file))
         whole = path in (file, file.parent)
-        splits = _splits(settings, file) if whole else {path.resolve(): path.name}
+        splits = _splits(settings, file) if whole else {path.resolve(): ""}
     index = ImageIndex()
     for entry, split in splits.items():
+        extra = {"split": split} if len(set(splits.values())) > 1 else {}
         for label, image in _pairs(entry, images, index):
             size = None
             for place, line in read_lines(label):
@@ -53,7 +54,7 @@ def read(path: Path, images: Path | None) -> Iterator[Sample]:
                 points, box = _object(line, place, count, dims)
                 points, box = points * size, box * np.tile(size, 2)
                 made = settings.get("boxes_from_points") and _is_tight(box, points)
-                yield Sample(image, points, None if made else box, layout, place, {"split": split})
+                yield Sample(image, points, None if made else box, layout, place, extra)
 
 
 def _load(file: Path) -> Any:

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from lbf.errors import InputError
 from lbf.evaluation.inspection import inspect_dataset
 from lbf.formats.dataset import Dataset, Sample
+from lbf.formats.splits import one_split
 from lbf.model.cascade import MAX_POINTS
 from lbf.model.model import Model
 from lbf.training.cascades import empty_cascade, extend
@@ -144,7 +145,7 @@ def _check_options(seed: int, settings: dict[str, Any]) -> None:
 
 def _checked(samples: Iterable[Sample], trust_y: bool) -> Dataset:
     """Refuse data that cannot give a right model, and name what is merely odd."""
-    data = samples if isinstance(samples, Dataset) else Dataset(samples)
+    data = one_split(samples if isinstance(samples, Dataset) else Dataset(samples), "train")
     if len(data) < MIN_SAMPLES:
         raise InputError(
             f"training needs at least {MIN_SAMPLES} samples, and there are {len(data)}"
