@@ -112,7 +112,7 @@ def beside_peers() -> None:
 def costs(model: lbf.Model) -> list[str]:
     """What two cores gain, what the score costs, and how well the errors are foreseen."""
     images, boxes = photos(True), [sample.box for sample in faces()]
-    jobs, rows = new_jobs(len(images)), np.empty((len(images), model.fitter.row_size), np.float32)
+    jobs, rows = new_jobs(len(images)), np.empty(len(images) * model.fitter.row_size, np.float32)
     for i, (image, box) in enumerate(zip(images, boxes, strict=True)):
         fill_job(jobs, i, image, box)
     plain = Fitter(replace(model.cascade, judge=None))

@@ -65,7 +65,7 @@ def _move(source: Any, count: int, frame: tuple, target: Any) -> None:
 def run(program: np.ndarray, jobs: np.ndarray, from_points: bool, rows: np.ndarray) -> None:
     """Fit each of `jobs` (N, JOB_SIZE), from its box or else from the points in its row.
 
-    rows: (N, 3 L + 1) float32, filled with points, their errors and the score.
+    rows: (N, 3 L + 1) float32, flattened. They are filled with points, their errors and the score.
     """
     code = pointer(program)
     header = recast(code, int64)

@@ -25,6 +25,11 @@ def tiny_kernel(function: Callable[..., Any]) -> Any:
     return kernel(function, nogil=False)
 
 
+def bare_kernel(function: Callable[..., Any]) -> Any:
+    """A tiny kernel that allocates nothing, so that its arguments need no reference counts."""
+    return kernel(function, nogil=False, _nrt=False)
+
+
 def part(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call. It can neither allocate nor count references."""
     return numba.njit(function, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import float32, float64, int32, uint8, uint16
 
 from lbf.geometry.boxes import FARTHEST
-from lbf.kernels.jit import inline, part, tiny_kernel
+from lbf.kernels.jit import bare_kernel, inline, part
 from lbf.kernels.simd import (
     LANES,
     at,
@@ -34,7 +34,7 @@ KINDS = tuple(map(np.dtype, (uint8, uint16, float32, float64)))
 _RED, _GREEN, _BLUE = 19595, 38470, 7471  # luma in 1/65536, as Pillow has it
 
 
-@tiny_kernel
+@bare_kernel
 def describe(
     jobs: np.ndarray,
     row: int,

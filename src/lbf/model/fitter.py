@@ -55,7 +55,7 @@ class Fitter:
         rows = np.zeros((len(starts), self.row_size), np.float32)
         shapes_of(rows)[:] = starts
         jobs = jobs if len(jobs) == len(rows) else jobs.repeat(len(rows), axis=0)
-        run(self.program, jobs, True, rows)
+        run(self.program, jobs, True, rows.ravel())
         return rows
 
     def refine(self, job: np.ndarray, rows: np.ndarray, fits: int) -> np.ndarray:

@@ -22,6 +22,9 @@ from lbf.model.fitter import Fitter
 from lbf.model.jobs import fill_job, new_jobs
 from lbf.model.shape import Shape, Shapes
 
+# Ready for `align`, whose few lines of Python take a sixth of a fast fit.
+_ONE_JOB, _INT, _FLOAT = (1, JOB_SIZE), np.dtype(np.int64), np.dtype(np.float32)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
@@ -65,21 +68,21 @@ class Model:
         `image` is (H, W) or (H, W, RGB or RGBA), or a PIL image. In place of a box, `start` gives
         points (L, 2) or a shape to start from.
         """
-        fitter, job = self.fitter, np.empty((1, JOB_SIZE), np.int64)
+        fitter, job = self.fitter, np.empty(_ONE_JOB, _INT)
         if start is not None:
             if box is not None:
                 raise InputError("give a box or start points, not both")
             image = fill_job(job, 0, image)
             return Shape(fitter.fit(job, self._shape(start))[0])
         image = fill_job(job, 0, image, box)
-        rows = np.empty((1, fitter.row_size), np.float32)
+        row = np.empty(fitter.row_size, _FLOAT)
         if self.home or self.any_rotation:
-            self._align_jobs(job, [image], rows)
+            self._align_jobs(job, [image], row[None])
         else:
-            run(fitter.program, job, False, rows)
-            if self._retry and rows[0, -1] < FAILED:
-                self._retry(job, rows[0])
-        return Shape(rows[0])
+            run(fitter.program, job, False, row)
+            if self._retry and row[-1] < FAILED:
+                self._retry(job, row)
+        return Shape(row)
 
     def align_many(
         self, images: Iterable[Any], boxes: Any, *, threads: int | None = None
@@ -179,7 +182,7 @@ class Model:
 
     def _align_jobs(self, jobs: np.ndarray, images: list[np.ndarray], rows: np.ndarray) -> None:
         if not (self.home or self.any_rotation):
-            run(self.fitter.program, jobs, False, rows)
+            run(self.fitter.program, jobs, False, rows.ravel())
             if self._retry:
                 for i in np.flatnonzero(rows[:, -1] < FAILED).tolist():
                     self._retry(jobs[i : i + 1], rows[i])
