@@ -35,26 +35,24 @@ def stages() -> None:
 
 
 def error_against_speed() -> None:
-    text, places = (ROOT / "docs" / "benchmarks.md").read_text(), {}
-    for name in (
-        "face68",
-        "face68-fast",
-        "`paper`",
-        "`paper-fast`",
-        "dlib, stock model",
-        "dlib, retrained",
-    ):
-        row = re.search(rf"^\| {name} \|.*? / [\d.]+ / ([\d.]+) \| ([\d.]+)", text, re.MULTILINE)
-        places[name.replace("`", "")] = 1e6 / float(row[2]), float(row[1])
-    opencv = re.search(r"^\| OpenCV.*?([\d,]+) µs", text, re.MULTILINE)[1]
+    text, places = (ROOT / "docs" / "benchmarks.md").read_text().replace(",", ""), {}
+    error = r".*? / [\d.]+ / ([\d.]+) \|"
+    for name in ("face68", "face68-fast", "`paper`", "`paper-fast`", "dlib stock model"):
+        row = re.search(rf"^\| {name} \|{error} ([\d.]+)", text, re.MULTILINE)
+        places[re.sub("`(.*)`", r"\1 preset", name)] = 1e6 / float(row[2]), float(row[1])
+    opencv = re.search(r"^\| OpenCV.*?(\d+) µs", text, re.MULTILINE)[1]
     figure = Figure((7, 4), layout="constrained")
     axes = figure.subplots()
     for name, place in places.items():
         axes.plot(*place, "o", color="grey" if "dlib" in name else "#008a4c")
-        axes.annotate(name, place, (0, 7), textcoords="offset points", ha="center")
-    axes.axvline(speed := 1e6 / float(opencv.replace(",", "")), color="grey", linestyle=":")
+        axes.annotate(name, place, (7, -10), textcoords="offset points")
+    axes.axvline(speed := 1e6 / float(opencv), color="grey", linestyle=":")
     axes.text(speed * 1.05, 4.2, "OpenCV (speed only)", color="dimgrey")
-    axes.set(xscale="log", xlim=(600, 1.3e5), ylim=(4, 12))
+    for name in ("dlib retrained", "LBF as published"):
+        level = float(re.search(rf"^\| {name} \|{error}", text, re.MULTILINE)[1])
+        axes.axhline(level, color="grey", linestyle=":")
+        axes.text(speed * 1.05, level + 0.1, f"{name} (error only)", color="dimgrey")
+    axes.set(xscale="log", xlim=(500, 1e5), ylim=(4, 12))
     axes.set(xlabel="Faces a second, on one core", ylabel="Error on 300-W, official boxes (%)")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(ROOT / "docs" / "images" / "error-speed.png", dpi=100)
