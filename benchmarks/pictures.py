@@ -14,10 +14,8 @@ ROOT = Path(__file__).parents[1]
 
 def stages() -> None:
     model, photo = lbf.load(), lbf.read_image(ROOT / "examples" / "astronaut.jpg")
-    figure, ends = (
-        Figure((10, 2.3), layout="constrained"),
-        np.cumsum([len(p.stages) for p in model.cascade.phases]),
-    )
+    figure = Figure((10, 2.3), layout="constrained")
+    ends = np.cumsum([len(phase.stages) for phase in model.cascade.phases])
     for axes, done in zip(figure.subplots(1, 5), (0, 1, 3, ends[0], ends[-1]), strict=True):
         phases = tuple(
             replace(phase, stages=phase.stages[: done - start])

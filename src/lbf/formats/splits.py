@@ -14,7 +14,8 @@ def one_split(data: Dataset, *wanted: str) -> Dataset:
     if len(present) < 2 or not present.intersection(wanted):
         return data
     chosen = next(split for split in wanted if split in present)
-    kept = [s for s, mark in zip(data, marks, strict=True) if mark not in present - {chosen}]
+    others = present - {chosen}
+    kept = [s for s, mark in zip(data, marks, strict=True) if mark not in others]
     logging.getLogger("lbf").info(
         "Using the %s split: %d of %d samples.", chosen, len(kept), len(data)
     )

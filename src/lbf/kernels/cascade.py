@@ -14,7 +14,7 @@ from lbf.kernels.channels import expand, grey_of
 from lbf.kernels.jit import inline, kernel, part
 from lbf.kernels.pixels import BOX, JOB_SIZE, cut, warm
 from lbf.kernels.simd import LANES, at, load, pointer, recast, splat, store, total
-from lbf.kernels.trees import regress, snap, walk
+from lbf.kernels.trees import padded, regress, snap, walk
 
 # START: the shape in a box of size 1 at the origin. PROJECTOR: (4, 2 L), from a shape to the
 # similarity that best places the mean shape on it. ROOM: bytes of scratch for patches and leaves.
@@ -24,11 +24,6 @@ POINTS, STAGES, START, PROJECTOR, PATCH_ROOM, LEAF_ROOM, DETAIL, OPENING, HEADER
 # A stage with a WIDTH first cuts a new patch. The last JUDGES: it gives errors and a score.
 WIDTH, HEIGHT, SCALE, TAPS, JUDGES, TREES, TESTS, RANK, OUTPUTS = range(9)
 LANDMARKS, NODES, ROWS, SCALES, BASIS, BIAS, STAGE_SIZE = range(9, 16)
-
-
-@inline
-def padded(count: int) -> int:
-    return (count + LANES - 1) // LANES * LANES
 
 
 @inline

@@ -52,9 +52,15 @@ def _gap(first: Any, second: Any) -> Any:
 
 
 @inline
+def blend(before: Any, here: Any, after: Any) -> Any:
+    """The mean of three uint8 vectors, weighted 1, 2, 1."""
+    return average(average(before, after), here)
+
+
+@inline
 def _sideways(source: Any, i: int, step: int) -> Any:
-    sides = average(load(source, i - step, STRIP), load(source, i + step, STRIP))
-    return average(sides, load(source, i, STRIP))
+    before, after = load(source, i - step, STRIP), load(source, i + step, STRIP)
+    return blend(before, load(source, i, STRIP), after)
 
 
 @inline
@@ -69,9 +75,9 @@ def _blur(source: Any, step: int, width: int, size: int, target: Any) -> None:
         above, here = zero, _sideways(source, i, step)
         while i + down < size:
             below = _sideways(source, i + down, step)
-            store(target, i, average(average(above, below), here))
+            store(target, i, blend(above, here, below))
             above, here, i = here, below, i + down
-        store(target, i, average(average(above, zero), here))
+        store(target, i, blend(above, here, zero))
 
 
 @part

@@ -93,7 +93,10 @@ def _within(start: float, first: float, second: float, last: int) -> bool:
 
 @inline
 def _aim(grid: tuple, top: float, lines: int, width: int, limits: tuple, places: Any) -> bool:
-    """Write where `lines` from `top` on are in the image. Returns whether its last pixel is not."""
+    """Write the image offsets of the pixels in `lines` from `top` on.
+
+    Returns whether all of them lie before the image's last pixel in memory.
+    """
     (ax, bx, ay, by, x, y), (last_x, last_y, across, down) = grid, limits
     inside = across != 0 and _within(x - bx * top, ax * width, -bx * lines, last_x)
     inside = inside and _within(y + ay * top, by * width, ay * lines, last_y)

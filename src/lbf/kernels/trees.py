@@ -68,6 +68,11 @@ def interleave(nodes: np.ndarray) -> np.ndarray:
 
 
 @inline
+def padded(count: int) -> int:
+    return (count + LANES - 1) // LANES * LANES
+
+
+@inline
 def snap(points: Any, count: int, corners: Any) -> None:
     """Round float32 points to the int16 pairs that `locate` takes. Both are padded to 16."""
     for i in range(0, 2 * count, LANES):
@@ -125,18 +130,17 @@ def walk(
     next reads them.
     """
     anchors, paths, picked = stack(int32, _CHUNK), stack(int32, _CHUNK), stack(int32, _CHUNK)
-    firsts, seconds = stack(int32, _CHUNK), stack(int32, _CHUNK)
-    every = -(-trees // LANES) * LANES
+    firsts, seconds, slots = stack(int32, _CHUNK), stack(int32, _CHUNK), stack(int32, _CHUNK)
     for start in range(0, trees, _CHUNK):
         count = min(_CHUNK, trees - start)
         for t in range(0, count, LANES):
             store(anchors, t, gather(corners, landmarks, start + t, int32))
             store(paths, t, splat(0, int32, LANES))
         for level in range(tests):
-            block = at(nodes, every * ((1 << level) - 1) + (start << level))
+            block = at(nodes, padded(trees) * ((1 << level) - 1) + (start << level))
             if level > 4:  # too many nodes to choose among: look each one up
                 for t in range(0, count, LANES):
-                    store(picked, t, load(paths, t, LANES) * LANES + ramp(int32, LANES))
+                    store(slots, t, load(paths, t, LANES) * LANES + ramp(int32, LANES))
             for t in range(0, count, LANES):
                 row, path = at(block, t << level), load(paths, t, LANES)
                 if level == 0:
@@ -150,7 +154,7 @@ def walk(
                 elif level == 4:
                     node = where(path << 28 < 0, _of_eight(row, 8, path), _of_eight(row, 0, path))
                 else:
-                    node = gather(row, picked, t, int32)
+                    node = gather(row, slots, t, int32)
                 corner = load(anchors, t, LANES)
                 store(picked, t, node)
                 store(firsts, t, locate(corner, node, False, width, height))

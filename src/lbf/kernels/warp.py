@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy import float32, int32, uint8
 
+from lbf.kernels.channels import blend
 from lbf.kernels.jit import inline, kernel
 from lbf.kernels.simd import (
     LANES,
     at,
-    average,
     convert,
     gather,
     load,
@@ -214,8 +214,8 @@ def soften(views: np.ndarray, passes: np.ndarray) -> None:
         for k in range(2 * passes[n]):
             step = width if k & 1 else 1
             for i in range(width, size - width, LANES):
-                sides = average(load(view, i - step, LANES), load(view, i + step, LANES))
-                store(pointer(spare), i, average(sides, load(view, i, LANES)))
+                before, after = load(view, i - step, LANES), load(view, i + step, LANES)
+                store(pointer(spare), i, blend(before, load(view, i, LANES), after))
             for i in range(width, size - width, LANES):
                 store(view, i, load(pointer(spare), i, LANES))
     spare[0] = 0  # keeps the array alive up to here
