@@ -9,11 +9,11 @@ import numpy as np
 from lbf.cores import spread
 from lbf.errors import InputError
 from lbf.formats.dataset import Dataset, Sample, by_image
+from lbf.formats.images import read_grey
 from lbf.formats.splits import one_split
 from lbf.geometry.boxes import bounds, iou
 from lbf.geometry.layout import Layout
 from lbf.geometry.similarity import fit_pose, to_complex
-from lbf.model.jobs import read_grey
 from lbf.model.model import Model
 
 MATCH = 0.3  # the overlap from which a found shape counts as the labelled one

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from lbf.arrays import as_image, to_bytes
 from lbf.errors import InputError
 
 MAX_PIXELS = 175_000_000  # just under what Pillow itself refuses
@@ -44,6 +45,13 @@ def read_image(path: str | os.PathLike[str], *, grey: bool = False) -> np.ndarra
             image.draft("L", None)  # a JPEG's colour is then never decoded
         plain = _plain(image, grey)
         return np.array(plain.transpose(_TURNS[orientation]) if orientation > 1 else plain)
+
+
+def read_grey(source: Path | np.ndarray) -> np.ndarray:
+    """An image file or array as the kernels see it, (H, W) uint8."""
+    if isinstance(source, Path):
+        return read_image(source, grey=True)
+    return np.asarray(Image.fromarray(to_bytes(as_image(source))).convert("L"))
 
 
 def from_pil(image: Image.Image) -> np.ndarray:

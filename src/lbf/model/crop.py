@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from lbf.arrays import as_image, to_bytes
 from lbf.errors import InputError
 from lbf.geometry.boxes import bounds
 from lbf.geometry.similarity import fit_pose, to_complex, to_points
-from lbf.model.jobs import as_image, to_bytes
 
 MAX_SIZE = 8192
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 from lbf.cores import spread
 from lbf.formats.dataset import by_image
+from lbf.formats.images import read_grey
 from lbf.geometry.similarity import box_pose, to_complex
-from lbf.model.jobs import read_grey
 
 CONTEXT = 0.7  # kept on each side of an object, in object sizes
 

@@ -8,8 +8,9 @@ import numpy as np
 from PIL import Image
 
 from lbf.cores import spread
+from lbf.formats.images import read_grey
 from lbf.geometry.boxes import area, intersection
-from lbf.model.jobs import fill_job, new_jobs, read_grey
+from lbf.model.jobs import fill_job, new_jobs
 
 _BUDGET = 5e8  # bytes for all scenes
 _MOST = 2500
