@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 
 from lbf.errors import InputError
 from lbf.formats.dataset import is_numbered
-from lbf.formats.table import escape
+from lbf.formats.parsing.table import escape
 from lbf.geometry.layout import Layout
 from lbf.model.shape import Shape
 

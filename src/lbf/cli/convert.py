@@ -27,7 +27,7 @@ def convert(
 ) -> None:
     """Write a data set in another format."""
     from lbf.formats.annotations import read_dataset, write_dataset
-    from lbf.formats.detect import detect
+    from lbf.formats.labels.detect import detect
 
     format = output_format(output, format)
     data = read_dataset(dataset, y_up=y_up, images=images)

@@ -12,7 +12,7 @@ from PIL import Image
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
 from lbf.formats.images import from_pil, read_image
-from lbf.formats.tps import flip
+from lbf.formats.labels.tps import flip
 
 _IMAGES = 16
 _MIN_IMAGES = 6

@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats import tps
 from lbf.formats.catalogue import WRITABLE, output_format
 from lbf.formats.dataset import Dataset, Sample, conform, is_numbered
-from lbf.formats.detect import detect
 from lbf.formats.images import image_size
-from lbf.formats.output import Output
-from lbf.formats.paths import locate, real_path
+from lbf.formats.labels import tps
+from lbf.formats.labels.detect import detect
+from lbf.formats.labels.output import Output
+from lbf.formats.parsing.paths import locate, real_path
 from lbf.geometry.layout import Layout
 
 StrPath = str | os.PathLike[str]
@@ -37,7 +37,7 @@ def read_dataset(
         raise InputError(f"{folder}: no such folder of images")
     try:
         module, file = detect(Path(path))
-        read = import_module(f"lbf.formats.{module}").read
+        read = import_module(f"lbf.formats.labels.{module}").read
         if module in ("pts", "yolo"):  # their images go by the names of the label files
             samples = _labelled(read(file, folder))
         else:
@@ -128,7 +128,7 @@ def write_dataset(
             )
             yield real_path(image), found
 
-    write = import_module(f"lbf.formats.{target.module}").write
+    write = import_module(f"lbf.formats.labels.{target.module}").write
     write(Output(path, layout, photos(), fields, losses))
     return [f"{count} {what}" for what, count in losses.items() if count]
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.paths import locate, written_path
-from lbf.formats.table import Table, column_key
-from lbf.formats.text import reading
+from lbf.formats.parsing.paths import locate, written_path
+from lbf.formats.parsing.table import Table, column_key
+from lbf.formats.parsing.text import reading
 
 _COLUMNS = ("image", "left", "top", "right", "bottom")
 _FLAGS = dict.fromkeys(("", "0", "0.0", "false", "no"), False)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
-from lbf.formats.paths import written_path
-from lbf.formats.text import numbers, read_lines, reading
+from lbf.formats.parsing.paths import written_path
+from lbf.formats.parsing.text import numbers, read_lines, reading
 
 _FLAGS = ("pose", "expression", "illumination", "make-up", "occlusion", "blur")
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
-from lbf.formats.text import natural_key
+from lbf.formats.parsing.text import natural_key
 from lbf.geometry.boxes import area
 from lbf.geometry.layout import Layout
 

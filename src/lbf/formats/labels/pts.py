@@ -9,9 +9,9 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
 from lbf.formats.images import list_files
-from lbf.formats.output import Output, link_image
-from lbf.formats.paths import ImageIndex
-from lbf.formats.text import point, read_text, rounded
+from lbf.formats.labels.output import Output, link_image
+from lbf.formats.parsing.paths import ImageIndex
+from lbf.formats.parsing.text import point, read_text, rounded
 
 SUFFIXES = frozenset({".pts"})
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from lbf.errors import InputError
-from lbf.formats.text import read_text
+from lbf.formats.parsing.text import read_text
 
 
 def elements(path: Path, *tags: str) -> Iterator[ElementTree.Element]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from lbf.formats.dataset import Sample
 from lbf.formats.images import list_files
-from lbf.formats.naming import Mark, NamedObject, all_names, gather, to_samples
-from lbf.formats.paths import written_path
-from lbf.formats.text import read_json, reading
+from lbf.formats.parsing.naming import Mark, NamedObject, all_names, gather, to_samples
+from lbf.formats.parsing.paths import written_path
+from lbf.formats.parsing.text import read_json, reading
 from lbf.geometry.boxes import bounds
 
 SUFFIXES = frozenset({".json"})

@@ -14,10 +14,10 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
 from lbf.formats.images import image_size
-from lbf.formats.naming import mirror_map
-from lbf.formats.output import Output, box_or_bounds, score_of
-from lbf.formats.paths import written_path
-from lbf.formats.text import read_json, reading, rounded
+from lbf.formats.labels.output import Output, box_or_bounds, score_of
+from lbf.formats.parsing.naming import mirror_map
+from lbf.formats.parsing.paths import written_path
+from lbf.formats.parsing.text import read_json, reading, rounded
 from lbf.geometry.layout import Layout
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.csv_columns import find_columns, has_points, image_column
 from lbf.formats.dataset import Sample, is_numbered
-from lbf.formats.output import Output
-from lbf.formats.paths import written_path
-from lbf.formats.table import Table, escape, unescape
-from lbf.formats.text import reading, rounded
+from lbf.formats.labels.csv_columns import find_columns, has_points, image_column
+from lbf.formats.labels.output import Output
+from lbf.formats.parsing.paths import written_path
+from lbf.formats.parsing.table import Table, escape, unescape
+from lbf.formats.parsing.text import reading, rounded
 from lbf.geometry.layout import Layout
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from lbf.formats.images import IMAGE_SUFFIXES
-from lbf.formats.table import column_key
-from lbf.formats.text import natural_key
+from lbf.formats.parsing.table import column_key
+from lbf.formats.parsing.text import natural_key
 
 # The ways to title a coordinate. Titles of one style and prefix form a family.
 _STYLES = [

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.text import numbers, read_text
+from lbf.formats.parsing.text import numbers, read_text
 
 _HEADER_WITHIN = 50  # rows
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")

@@ -8,10 +8,10 @@ import numpy as np
 
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
-from lbf.formats.markup import elements
-from lbf.formats.naming import Mark, NamedObject, all_names, box_of, gather, to_samples
-from lbf.formats.paths import written_path
-from lbf.formats.text import numbers, reading
+from lbf.formats.parsing.markup import elements
+from lbf.formats.parsing.naming import Mark, NamedObject, all_names, box_of, gather, to_samples
+from lbf.formats.parsing.paths import written_path
+from lbf.formats.parsing.text import numbers, reading
 
 
 def read(path: Path) -> Iterator[Sample]:

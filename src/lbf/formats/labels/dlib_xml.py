@@ -10,11 +10,11 @@ from xml.sax.saxutils import quoteattr
 import numpy as np
 
 from lbf.formats.dataset import Sample
-from lbf.formats.markup import elements
-from lbf.formats.naming import NamedObject, all_names, to_samples
-from lbf.formats.output import Output, box_or_bounds, score_of
-from lbf.formats.paths import written_path
-from lbf.formats.text import natural_key, numbers, one_line, reading, rounded
+from lbf.formats.labels.output import Output, box_or_bounds, score_of
+from lbf.formats.parsing.markup import elements
+from lbf.formats.parsing.naming import NamedObject, all_names, to_samples
+from lbf.formats.parsing.paths import written_path
+from lbf.formats.parsing.text import natural_key, numbers, one_line, reading, rounded
 from lbf.geometry.layout import Layout
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
-from lbf.formats.output import Output
-from lbf.formats.paths import written_path
-from lbf.formats.text import one_line, point, read_lines, reading, rounded
+from lbf.formats.labels.output import Output
+from lbf.formats.parsing.paths import written_path
+from lbf.formats.parsing.text import one_line, point, read_lines, reading, rounded
 
 _CURVE_KEYS = ("curves", "outlines", "points")
 

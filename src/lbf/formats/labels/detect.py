@@ -25,7 +25,7 @@ def detect(path: Path) -> tuple[str, Path]:
         return _file_format(path), path
     if next(list_files(path, frozenset({".pts"})), None):
         return "pts", path
-    from lbf.formats.yolo import find_yaml
+    from lbf.formats.labels.yolo import find_yaml
 
     if find_yaml(path):
         return "yolo", path

@@ -1,0 +1,1 @@
+"""The annotation formats, a module to each, and how one is recognised and written."""

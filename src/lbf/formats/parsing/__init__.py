@@ -1,0 +1,1 @@
+"""What the annotation formats share: text, tables, XML, named points and image paths."""
