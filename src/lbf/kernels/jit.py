@@ -1,12 +1,17 @@
 """How kernels are compiled: on first use, without the GIL, and kept on disk."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from llvmlite.binding import ffi
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+
+from lbf.kernels.disk_cache import DiskCache
 
 # Fused multiply-add is left off: it would make results depend on the CPU.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -14,10 +19,10 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that Python calls."""
-    try:
-        return numba.njit(function, cache=True, **_OPTIONS | options)
-    except RuntimeError:  # Numba found no folder that it may write to
-        return numba.njit(function, **_OPTIONS | options)
+    dispatcher = numba.njit(function, **_OPTIONS | options)
+    if function.__module__.startswith("lbf.kernels."):  # the only sources in the cache's key
+        dispatcher._cache = DiskCache(function, _OPTIONS | options)
+    return dispatcher
 
 
 def tiny_kernel(function: Callable[..., Any]) -> Any:
@@ -55,4 +60,19 @@ class _Notice(event.Listener):
         pass
 
 
+def _pause_compiler() -> None:
+    """Wait for other threads to leave Numba and LLVM: a forked child would find them locked."""
+    global_compiler_lock.acquire()
+    ffi.lib._lock.__enter__()
+
+
+def _resume_compiler() -> None:
+    ffi.lib._lock.__exit__()
+    global_compiler_lock.release()
+
+
 event.register("numba:compile", _Notice())
+if hasattr(os, "register_at_fork"):  # Windows does not fork
+    os.register_at_fork(
+        before=_pause_compiler, after_in_parent=_resume_compiler, after_in_child=_resume_compiler
+    )
