@@ -7,7 +7,8 @@ import pytest
 from PIL import Image, ImageOps
 
 from lbf.errors import InputError
-from lbf.formats.images import from_pil, image_size, list_images, read_image
+from lbf.formats.images import from_pil, image_size, read_image
+from lbf.formats.listing import list_images
 
 RAMP = np.linspace(0, 255, 24 * 32).round().astype(np.uint8).reshape(24, 32)
 COLOUR = np.dstack([RAMP, RAMP[::-1], RAMP // 2])

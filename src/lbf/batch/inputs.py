@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from lbf.errors import InputError
-from lbf.formats.images import list_images
+from lbf.formats.listing import list_images
 
 PathName = str | os.PathLike[str]
 

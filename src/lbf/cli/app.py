@@ -1,8 +1,12 @@
 """The `lbf` command: its subcommands, and how failures reach the user."""
 
+import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -59,11 +63,41 @@ def _explain(failure: Exception) -> str:
     return f"unexpected {type(failure).__name__}: {failure} (LBF_DEBUG=1 shows where)"
 
 
+@contextmanager
+def _stopping_as_on_ctrl_c() -> Iterator[None]:
+    """Let SIGTERM and SIGHUP unwind the command, so that its outputs are closed or cleared."""
+    received: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        if not received:  # a closing terminal sends SIGHUP twice, which must not cut the clean-up
+            received.append(number)
+            raise KeyboardInterrupt
+
+    known = (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP", "SIGBREAK"))
+    # One that is ignored, as under nohup, stays so.
+    numbers = [each for each in known if each and signal.getsignal(each) == signal.SIG_DFL]
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+    for number in numbers:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            sys.exit(128 + received[0])
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command and exit: with 0, 1 on a failure, 2 on wrong usage, or 130 on Ctrl-C."""
+    """Run a command and exit: with 0, 1 on a failure, 2 on wrong usage, or 128 + a signal."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows gives a file or pipe a code page, which lacks most of the letters in names.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         try:
-            with console.showing_log():
+            with _stopping_as_on_ctrl_c(), console.showing_log():
                 app(arguments, prog_name="lbf")
         finally:
             sys.stdout.flush()

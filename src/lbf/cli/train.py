@@ -70,19 +70,19 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a model. After an interruption, the same command goes on from the last stage."""
+    from lbf.formats.atomic import beside, claiming
     from lbf.training.train import train as run
 
-    _check_output(output, datasets, overwrite)
     changes = _parse(settings) | ({"any_rotation": True} if any_rotation else {})
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
-    with _progress() as report:
+    checkpoint = beside(output, ".checkpoint")
+    with claiming(output, inputs=datasets, overwrite=overwrite), _progress() as report:
         model = run(
             read_all(datasets, y_up, images), preset, seed, detector=detector,
             extras=_extras(crops, scenes, backgrounds), terms=terms or "", threads=threads,
             checkpoint=checkpoint, progress=report, trust_y=y_up is not None, **changes,
         )  # fmt: skip
-    model.save(output)
-    checkpoint.unlink(missing_ok=True)
+        model.save(output)
+        checkpoint.unlink(missing_ok=True)
     console.say(f"Wrote {output} ({output.stat().st_size / 1e6:.1f} MB).")
 
 
@@ -104,32 +104,17 @@ def train_detector(
     overwrite: Overwrite = False,
 ) -> None:
     """Give a model a new detector and score, and keep its landmark stages."""
+    from lbf.formats.atomic import claiming
     from lbf.model.file import load
     from lbf.training.train import train_detector as run
 
-    _check_output(output, datasets, overwrite)
-    with _progress() as report:
+    with claiming(output, inputs=datasets, overwrite=overwrite), _progress() as report:
         run(
             load(model), read_all(datasets, y_up, images), seed,
             extras=_extras(crops, scenes, backgrounds), terms=terms, threads=threads,
             progress=report, **_parse(settings),
         ).save(output)  # fmt: skip
     console.say(f"Wrote {output}.")
-
-
-def _check_output(output: Path, inputs: list[Path], overwrite: bool) -> None:
-    """Fail now, not after training, if the model could not be written."""
-    from tempfile import TemporaryFile
-
-    from lbf.batch.outputs import check_target
-
-    check_target(output, inputs, overwrite)
-    if output.is_dir():
-        raise InputError(f"{output} is a folder; give the model's file name")
-    try:
-        TemporaryFile(dir=output.parent).close()
-    except OSError as error:
-        raise InputError(f"{output}: cannot write to its folder: {error.strerror}") from None
 
 
 @contextmanager
@@ -158,7 +143,7 @@ def _extras(
     crops: list[Path] | None, scenes: list[Path] | None, backgrounds: list[Path] | None
 ) -> "Extras":
     from lbf.formats.boxes import read_boxes
-    from lbf.formats.images import list_images
+    from lbf.formats.listing import list_images
     from lbf.training.finder import Extras
 
     empty: list[Path] = []

@@ -65,33 +65,6 @@ def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
         return (image.height, image.width) if orientation > 4 else image.size
 
 
-def list_images(folder: str | os.PathLike[str]) -> Iterator[Path]:
-    """The images in a folder and below it, in sorted order, without hidden ones."""
-    return list_files(folder, IMAGE_SUFFIXES)
-
-
-def list_files(folder: str | os.PathLike[str], suffixes: frozenset[str]) -> Iterator[Path]:
-    """As `list_images`, for any lower-case suffixes. A linked folder is entered once."""
-    entered: set[Path] = set()
-
-    def walk(parent: Path) -> Iterator[Path]:
-        if (real := parent.resolve()) in entered:
-            return
-        entered.add(real)
-        with os.scandir(parent) as entries:
-            found = sorted((entry.name, entry.is_dir()) for entry in entries)
-        for name, is_folder in found:
-            if name.startswith("."):
-                continue
-            path = parent / name
-            if is_folder:
-                yield from walk(path)
-            elif path.suffix.lower() in suffixes:
-                yield path
-
-    return walk(Path(folder))
-
-
 @contextmanager
 def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Image.Image, int]]:
     """Yield the undecoded image and the EXIF orientation that is still to be applied."""

@@ -5,7 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 from lbf.errors import InputError
-from lbf.formats.images import IMAGE_SUFFIXES, list_files
+from lbf.formats.images import IMAGE_SUFFIXES
+from lbf.formats.listing import list_files
 
 _HEAD = 65536  # bytes
 _BY_SUFFIX = {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lbf.formats.dataset import Sample
-from lbf.formats.images import list_files
+from lbf.formats.listing import list_files
 from lbf.formats.parsing.naming import Mark, NamedObject, all_names, gather, to_samples
 from lbf.formats.parsing.paths import written_path
 from lbf.formats.parsing.text import read_json, reading

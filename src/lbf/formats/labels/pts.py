@@ -8,8 +8,8 @@ import numpy as np
 
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
-from lbf.formats.images import list_files
 from lbf.formats.labels.output import Output, link_image
+from lbf.formats.listing import list_files
 from lbf.formats.parsing.paths import ImageIndex
 from lbf.formats.parsing.text import point, read_text, rounded
 

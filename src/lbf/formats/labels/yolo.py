@@ -9,8 +9,9 @@ import yaml
 
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
-from lbf.formats.images import image_size, list_files
+from lbf.formats.images import image_size
 from lbf.formats.labels.output import Output, link_image
+from lbf.formats.listing import list_files
 from lbf.formats.parsing.naming import MAX_LANDMARKS, mirror_map
 from lbf.formats.parsing.paths import ImageIndex, real_path, written_path
 from lbf.formats.parsing.text import numbers, read_lines, read_text, reading

@@ -1,0 +1,95 @@
+"""The files in a folder and below it, in sorted order, without hidden ones."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from lbf.errors import InputError
+from lbf.formats.atomic import UNFINISHED, check_whole
+from lbf.formats.images import IMAGE_SUFFIXES, image_size
+
+# Kinds of picture that deserve a word if they are not among IMAGE_SUFFIXES.
+_PICTURE_SUFFIXES = frozenset(
+    f".{suffix}"
+    for kinds in (
+        "3fr arw cr2 cr3 crw dng erf iiq kdc mrw nef nrw orf pef raf raw rw2 rwl sr2 srw x3f",
+        "czi dcm fits lif lsm nd2 ndpi nii svs",
+        "apng dds dib exr hdr heic heif hif ico j2k jif jpe jpf jpx jxl jxr mpo pam pcx pfm qoi",
+        "eps psb psd sgi svg tga xcf",
+    )
+    for suffix in kinds.split()
+)
+
+
+def list_images(folder: str | os.PathLike[str], *, warn: bool = True) -> Iterator[Path]:
+    """The images, and any entry that could not be searched, so that reading it tells why.
+
+    warn: at the end, log which files look like pictures but are left out.
+    """
+    left_out = []
+    for path, error in _walk(Path(folder)):
+        if error or path.suffix.lower() in IMAGE_SUFFIXES:
+            yield path
+        elif warn and _looks_like_picture(path):
+            left_out.append(path)
+    for suffix in sorted({path.suffix.lower() for path in left_out}):
+        first, *others = (path for path in left_out if path.suffix.lower() == suffix)
+        names = f"{first} and {len(others):,} more" if others else first
+        cause = f"{suffix} files" if suffix else "files without a suffix"
+        logging.getLogger("lbf").warning(f"{names}: left out, as {cause} in a folder are not read")
+
+
+def list_files(
+    folder: str | os.PathLike[str],
+    suffixes: frozenset[str],
+    on_error: Callable[[OSError], object] | None = None,
+) -> Iterator[Path]:
+    """The label files with these lower-case suffixes. A set that is partly written is refused.
+
+    on_error: is told of each entry that could not be searched. By default the error is raised.
+    """
+    check_whole(Path(folder))
+    for path, error in _walk(Path(folder)):
+        if path.name == UNFINISHED:
+            check_whole(path.parent)
+        elif path.suffix.lower() in suffixes:
+            yield path
+        elif error and on_error:
+            on_error(error)
+        elif error:
+            raise error
+
+
+def _walk(folder: Path) -> Iterator[tuple[Path, OSError | None]]:
+    """Each file, and with its error each entry that cannot be searched. Links are entered once."""
+    entered: set[str] = set()
+    waiting = [(folder, True)]  # with whether it may be a folder; the next one is last
+    while waiting:
+        path, may_be_folder = waiting.pop()
+        if not may_be_folder:
+            yield path, None
+        elif (real := os.path.realpath(path)) not in entered:
+            try:
+                with os.scandir(path) as entries:
+                    found = [(e.name, not e.is_file(follow_symlinks=False)) for e in entries]
+            except OSError as error:
+                # A pipe, a link to a file, or a broken link that is named like a file.
+                is_file = isinstance(error, NotADirectoryError) or (
+                    isinstance(error, FileNotFoundError) and path.suffix
+                )
+                yield path, None if is_file and path != folder else error
+                continue
+            entered.add(real)
+            # The marker of a partial set comes first, for those who look at one file only.
+            found.sort(key=lambda entry: (entry[0] != UNFINISHED, entry[0]), reverse=True)
+            waiting += [(path / name, kind) for name, kind in found if not name.startswith(".")]
+
+
+def _looks_like_picture(path: Path) -> bool:
+    if path.suffix or not path.is_file():
+        return path.suffix.lower() in _PICTURE_SUFFIXES
+    try:
+        return bool(image_size(path))
+    except InputError:
+        return False
