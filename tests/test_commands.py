@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import leaves
@@ -15,6 +16,7 @@ from helpers import gap
 
 import lbf
 from lbf.cli.app import main
+from lbf.formats.atomic import claiming
 from lbf.formats.video import VideoWriter
 
 ROOT = Path(__file__).parents[1]
@@ -62,6 +64,38 @@ def test_track(lbf_, photo, face):
     lbf_("track", "clip.mp4", "-o", "out.jsonl", "--draw", "drawn.mp4")
     (last,) = json.loads(Path("out.jsonl").read_text().splitlines()[19])["shapes"]
     assert last["id"] == 0 and gap(np.array(last["points"]) - [38, 0], face) < 1.5
+
+
+@pytest.mark.parametrize(("margin", "said"), [(0, True), (0.9, True), (8, False)])
+def test_eval_says_when_boxes_are_the_bounds_of_the_points(lbf_, photo_path, face, margin, said):
+    box = np.add(face.box, (-margin, -margin, margin, margin))
+    lbf.write_dataset([lbf.Sample(photo_path, face.points, box)], "set.csv")
+    assert ("points' bounds" in lbf_("eval", "face68", "set.csv")) == said
+    assert "bounds" not in lbf_("eval", "face68", "set.csv", "--find")
+
+
+def test_a_report_is_replaced_only_on_request(lbf_, photo_path, face):
+    lbf.write_dataset([lbf.Sample(photo_path, face.points)], "set.csv")
+    Path("mine.html").write_text("mine")
+    command = "eval", "face68", "set.csv", "--report", "mine.html"
+    assert "--overwrite" in lbf_(*command, status=1)
+    assert Path("mine.html").read_text() == "mine"
+    lbf_(*command, "--overwrite")
+    assert "<svg" in Path("mine.html").read_text("utf-8")
+
+
+def test_two_trainings_cannot_share_an_output(lbf_):
+    with claiming(Path("m.lbf")), ThreadPoolExecutor() as other:
+        for command in ["train"], ["train-detector", "face68"]:
+            second = other.submit(lbf_, *command, "set.csv", "-o", "m.lbf", status=1)
+            assert "another run" in second.result()
+
+
+def test_names_reach_a_file_whatever_the_code_page(lbf_, photo_path, face):
+    lbf.write_dataset([lbf.Sample(photo_path, face.points)], "顔.csv")
+    command = [sys.executable, "-m", "lbf", "eval", "face68", "顔.csv"]
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert "顔.csv".encode() in subprocess.check_output(command, env=windows)
 
 
 def test_info_gives_the_terms(lbf_):

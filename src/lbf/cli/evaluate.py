@@ -1,6 +1,7 @@
 """`lbf eval`."""
 
 import json
+from contextlib import nullcontext
 from math import isnan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +10,9 @@ import typer
 
 from lbf.cli import console
 from lbf.cli.dataset_options import Images, YUp
+from lbf.cli.predict import Overwrite
 from lbf.cli.train import Datasets
+from lbf.errors import InputError
 
 if TYPE_CHECKING:
     from lbf.evaluation.metrics import Evaluation
@@ -29,33 +32,38 @@ def evaluate(
     ] = False,
     y_up: YUp = None,
     images: Images = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Measure a model's error on labelled data."""
-    from lbf.batch.outputs import check_target
-    from lbf.errors import InputError
     from lbf.evaluation import metrics
     from lbf.formats.annotations import read_dataset
+    from lbf.formats.atomic import claiming
     from lbf.model.file import load
 
-    if report:
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{report}: a report's name ends in .html")
-        check_target(report, datasets, overwrite=True)
-    loaded = load(model)
-    data = {str(path): read_dataset(path, y_up=y_up, images=images) for path in datasets}
-    results = {name: metrics.evaluate(loaded, each, find=find) for name, each in data.items()}
-    whole = metrics.combine(list(results.values()))
-    rows = results | ({"all data sets": whole} if len(results) > 1 else {})
-    if as_json:
-        parts = {name: _figures(result) for name, result in results.items()}
-        print(json.dumps({**_figures(whole), "datasets": parts}, indent=2))
-    else:
-        _print_table(rows, whole)
-    if report:
-        from lbf.evaluation.report import write_report
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{report}: a report's name ends in .html")
+    inputs = [Path(model), *datasets]
+    with claiming(report, inputs=inputs, overwrite=overwrite) if report else nullcontext():
+        loaded = load(model)
+        data = {str(path): read_dataset(path, y_up=y_up, images=images) for path in datasets}
+        results = {name: metrics.evaluate(loaded, each, find=find) for name, each in data.items()}
+        whole = metrics.combine(list(results.values()))
+        rows = results | ({"all data sets": whole} if len(results) > 1 else {})
+        if as_json:
+            parts = {name: _figures(result) for name, result in results.items()}
+            print(json.dumps({**_figures(whole), "datasets": parts}, indent=2))
+        else:
+            _print_table(rows, whole)
+        for name in (name for name, result in results.items() if metrics.BOUNDS in result.boxes):
+            console.warn(
+                f"{name}: the boxes are just the points' bounds, which gives away part of the"
+                " answer. --find measures the error without them."
+            )
+        if report:
+            from lbf.evaluation.report import write_report
 
-        write_report(rows, report, model)
-        console.say(f"Wrote {report}.")
+            write_report(rows, report, model)
+            console.say(f"Wrote {report}.")
 
 
 def _figures(result: "Evaluation") -> dict[str, Any]:

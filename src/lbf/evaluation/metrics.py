@@ -17,6 +17,7 @@ from lbf.geometry.similarity import fit_pose, to_complex
 from lbf.model.model import Model
 
 MATCH = 0.3  # the overlap from which a found shape counts as the labelled one
+BOUNDS = "the data set's, which are just its points' bounds"  # a value of `Evaluation.boxes`
 
 
 def yardsticks(layout: Layout, mean: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -134,11 +135,18 @@ def evaluate(model: Model, data: Iterable[Sample], *, find: bool = False) -> Eva
 
     spread(fit, by_image([sample.source for sample in samples]))
     sources = {
-        True: "the data set's",
+        True: BOUNDS if _boxes_are_bounds(samples) else "the data set's",
         False: "the model's detector" if model.detector else "the whole image",
     }
     boxes = " and ".join(text for kind, text in sources.items() if kind in boxed)
     return Evaluation(samples, model.layout, predicted, boxes, model.cascade.mean)
+
+
+def _boxes_are_bounds(samples: Dataset) -> bool:
+    """Whether most boxes were made from the points, and so give away part of the answer."""
+    slack = 1.5  # pixels: tools round a box, and may count its far edges in
+    gaps = [abs(bounds(sample.points) - sample.box).max() for sample in samples if sample.box]
+    return bool(gaps and np.median(gaps) <= slack)
 
 
 def combine(parts: Sequence[Evaluation]) -> Evaluation:
