@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -81,3 +83,15 @@ def test_any_image_becomes_an_rgb_copy(image):
 def test_points_of_another_layout_are_refused():
     with pytest.raises(InputError, match=r"\(2, 2\), not \(3, 2\)"):
         ink([(1, 1), (2, 2)], LINE)
+
+
+def test_a_very_wide_image_gets_thin_lines_in_little_memory():
+    image = np.zeros((100, 70_000), np.uint8)
+    tracemalloc.start()
+    picture = draw(image, [np.array([(0, 0), (69_999, 99), (69_999, 0)])], LINE, "white")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    column = np.asarray(picture.crop((35_000, 0, 35_001, 100)))[:, 0, 0]
+    assert column[50] == 255
+    assert np.count_nonzero(column) <= 11
+    assert peak < 4 * image.size

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from lbf.arrays import as_image, to_bytes
 from lbf.errors import InputError
-from lbf.formats.images import from_pil
 from lbf.geometry.boxes import bounds
 from lbf.geometry.layout import Layout
 from lbf.model.shape import Shape
@@ -17,6 +17,8 @@ Colour = str | tuple[int, int, int]
 
 PALETTE = ("#00e676", "#ffd600", "#40c4ff", "#ff6e9c", "#ff9100", "#b388ff")
 _LINES_ACROSS = 110  # an object's size, in line widths
+_LONGEST = 10  # the most that an object's size counts for, in the picture's shorter sides
+_BAND = 1 << 18  # pixels that are inked at once, which bounds the memory for a long line
 
 _font = lru_cache(maxsize=64)(ImageFont.load_default)
 
@@ -44,14 +46,17 @@ def draw(
         box = bounds(points[present])
         if (box[2:] < -1).any() or (box[:2] > picture.size).any():
             continue
-        size = min((box[2:] - box[:2]).max(), max(picture.size))
+        # On a long strip, a large object's lines and label would hide the picture.
+        size = min((box[2:] - box[:2]).max(), max(picture.size), _LONGEST * min(picture.size))
         width = max(size / _LINES_ACROSS, 1.0)
         ink = colour or PALETTE[(number or 0) % len(PALETTE)]
         pairs = strokes(present, layout)
         radii = np.where(pairs[:, 0] == pairs[:, 1], width + 0.6, width / 2)
         _paint(picture, points[pairs], radii, ink)
         if number is not None:
-            _label(picture, str(number), box, max(round(size / 8), 12), ink)
+            _label(
+                picture, str(number), box, max(round(min(size / 8, picture.height / 2)), 12), ink
+            )
     return picture
 
 
@@ -64,13 +69,7 @@ def strokes(present: np.ndarray, layout: Layout | None) -> np.ndarray:
 
 
 def _picture(image: np.ndarray | Image.Image) -> Image.Image:
-    pixels = from_pil(image) if isinstance(image, Image.Image) else image
-    if pixels.ndim == 3:
-        pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
-    if pixels.dtype != np.uint8:
-        white = 65535 if pixels.dtype == np.uint16 else 1 if np.nanmax(pixels) <= 1 else 255
-        pixels = np.nan_to_num(pixels * np.float32(255 / white)).clip(0, 255).round()
-    picture = Image.fromarray(pixels.astype(np.uint8, copy=False))
+    picture = Image.fromarray(to_bytes(as_image(image)))
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
@@ -85,12 +84,14 @@ def _paint(picture: Image.Image, ends: np.ndarray, radii: np.ndarray, ink: Colou
     for ((x0, y0), (x1, y1)), (left, top, right, bottom), (edge,) in zip(
         (ends - corner).tolist(), windows, reach.tolist(), strict=True
     ):
-        x, y = np.arange(left, right) - x0, np.arange(top, bottom)[:, None] - y0
         dx, dy = x1 - x0, y1 - y0
-        along = ((x * dx + y * dy) / (dx * dx + dy * dy or 1)).clip(0, 1)
-        cover = (edge - np.hypot(x - along * dx, y - along * dy)).clip(0, 1)
-        window = mask[top:bottom, left:right]
-        np.maximum(window, (cover * 255 + 0.5).astype(np.uint8), out=window)
+        rows = _BAND // max(right - left, 1) + 1
+        for first in range(top, bottom, rows):
+            window = mask[first : min(first + rows, bottom), left:right]
+            x, y = np.arange(left, right) - x0, np.arange(len(window))[:, None] + (first - y0)
+            along = ((x * dx + y * dy) / (dx * dx + dy * dy or 1)).clip(0, 1)
+            cover = (edge - np.hypot(x - along * dx, y - along * dy)).clip(0, 1)
+            np.maximum(window, (cover * 255 + 0.5).astype(np.uint8), out=window)
     if mask.size:
         picture.paste(ink, tuple(corner.tolist()), Image.fromarray(mask))
 

@@ -1,26 +1,55 @@
 """Image files as upright 8-bit arrays."""
 
+import io
+import logging
 import os
 import re
+import stat
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image
 
 from lbf.arrays import as_image, to_bytes
 from lbf.errors import InputError
+from lbf.formats import deep_colour
+
+ImageSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
 MAX_PIXELS = 175_000_000  # just under what Pillow itself refuses
-IMAGE_SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jfif", ".jp2", ".png", ".tif", ".tiff", ".webp", ".avif"}
-    | {".bmp", ".gif", ".pbm", ".pgm", ".pnm", ".ppm"}
-)
+MAX_STREAM_BYTES = 2**30  # a stream that cannot seek is held in memory
 
-_ORIENTATION_TAG = 0x0112
+# Pillow would also open PostScript and the like, by running other programs. The formats are tried
+# in this order: those that Pillow loads at once come first, and TGA, which has no signature, last.
+_PILLOW_FORMATS = {
+    "JPEG": ".jpg .jpeg .jpe .jfif .jif .mpo",
+    "PNG": ".png .apng",
+    "BMP": ".bmp",
+    "GIF": ".gif",
+    "PPM": ".pbm .pgm .ppm .pnm .pfm",
+    "TIFF": ".tif .tiff",
+    "WEBP": ".webp",
+    "AVIF": ".avif",
+    "JPEG2000": ".jp2 .j2k .j2c .jpc .jpf .jpx",
+    "DDS": ".dds",
+    "DIB": ".dib",
+    "FITS": ".fits",
+    "ICO": ".ico",
+    "PCX": ".pcx",
+    "PSD": ".psd",
+    "QOI": ".qoi",
+    "SGI": ".sgi",
+    "SUN": ".ras",
+    "TGA": ".tga",
+}
+IMAGE_SUFFIXES = frozenset(" ".join([*_PILLOW_FORMATS.values(), ".heic .heif .hif"]).split())
+
+_SUBFILE_TYPE_TAG, _ORIENTATION_TAG = 0x00FE, 0x0112
+_THUMBNAIL_OR_MASK = 0b101  # bits of a TIFF page's subfile type
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -30,21 +59,25 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_WHITES = [2**bits - 1 for bits in (1, 8, 10, 12, 14, 16)]
 _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
 
 
-def read_image(path: str | os.PathLike[str], *, grey: bool = False) -> np.ndarray:
-    """Read an image, turned upright by its EXIF orientation.
+def read_image(path: ImageSource, *, grey: bool = False) -> np.ndarray:
+    """Read a file, a file's bytes or an open binary file, turned upright by its EXIF orientation.
 
     Returns uint8: (H, W) for a grey file or with `grey`, else (H, W, 3) RGB.
     Raises InputError if the file is missing, damaged, or larger than `MAX_PIXELS`.
     """
-    with _opened(path) as (image, orientation):
+    with _opened(path) as (image, file):
+        orientation = _orientation(image)
         if grey:
             image.draft("L", None)  # a JPEG's colour is then never decoded
-        plain = _plain(image, grey)
-        return np.array(plain.transpose(_TURNS[orientation]) if orientation > 1 else plain)
+        plain = _plain(deep_colour.read(image, file) if deep_colour.is_deep(image) else image, grey)
+        pixels = np.array(plain.transpose(_TURNS[orientation]) if orientation > 1 else plain)
+        if _has_more_pages(image):
+            message = "%s: it has more than one page or frame, and only the first was read"
+            logging.getLogger("lbf").warning(message, _name(path))
+        return pixels
 
 
 def read_grey(source: Path | np.ndarray) -> np.ndarray:
@@ -59,39 +92,89 @@ def from_pil(image: Image.Image) -> np.ndarray:
     return np.array(_plain(image, grey=False))
 
 
-def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
+def image_size(path: ImageSource) -> tuple[int, int]:
     """The width and height of the upright image, from the file's header alone."""
-    with _opened(path) as (image, orientation):
-        return (image.height, image.width) if orientation > 4 else image.size
+    with _opened(path) as (image, _):
+        return (image.height, image.width) if _orientation(image) > 4 else image.size
+
+
+def _name(source: Any) -> str:
+    """What messages call a source. Never its data, even if that is given in place of a path."""
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    if not isinstance(name, str | os.PathLike):
+        return "the image in memory"
+    name = os.fsdecode(name)
+    return name if len(name) <= 1024 else f"a path of {len(name):,} characters"
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[tuple[Image.Image, int]]:
-    """Yield the undecoded image and the EXIF orientation that is still to be applied."""
+def _seekable(source: Any) -> Iterator[IO[bytes]]:
+    """The source as a binary file. One that the caller opened stays open."""
+    if isinstance(source, str | os.PathLike):
+        if not stat.S_ISREG(Path(source).stat().st_mode):  # opening a pipe would wait for ever
+            raise InputError("a folder, pipe or device, not an image file")
+        with Path(source).open("rb") as file:
+            yield file
+    elif isinstance(source, bytes | bytearray | memoryview):
+        yield io.BytesIO(source)
+    elif not hasattr(source, "read"):
+        raise InputError(f"needs a path, bytes or an open file, not {type(source).__name__}")
+    elif getattr(source, "closed", False) or not isinstance(source.read(0), bytes):
+        raise InputError('the file must be open in binary mode, "rb"')
+    elif hasattr(source, "seekable") and source.seekable():
+        yield source
+    else:
+        held = io.BytesIO()
+        while held.write(source.read(2**20)):
+            if held.tell() > MAX_STREAM_BYTES:
+                raise InputError(f"a stream over the limit of {MAX_STREAM_BYTES >> 20:,} MiB")
+        yield held
+
+
+@contextmanager
+def _opened(source: ImageSource) -> Iterator[tuple[Image.Image, IO[bytes]]]:
+    """Yield the undecoded image and its file. Whatever goes wrong becomes an InputError."""
     # `warnings.catch_warnings` is not thread-safe; adding and removing one entry is.
     filters: Any = warnings.filters
     filters.insert(0, _IGNORE_PILLOW)
     try:
         # Given a path, Pillow maps raw TIFFs into memory, and scrambles those that are turned.
-        with Path(path).open("rb") as file, Image.open(file) as image:
+        with _seekable(source) as file, _identify(file) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            yield image, _orientation(image)
+            yield image, file
+        return
+    except InputError as error:
+        cause = str(error)
     except Image.DecompressionBombError:
-        raise InputError(f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels") from None
+        cause = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
     except Image.UnidentifiedImageError:
-        raise InputError(f"{path}: not an image, or of a kind that cannot be read") from None
+        cause = "not an image, or of a kind that cannot be read"
     except MemoryError:
         raise
     except Exception as error:  # decoders raise all kinds of errors on damaged data
-        cause = getattr(error, "strerror", None) or f"damaged image ({error})"
-        raise InputError(f"{path}: {cause}") from None
+        cause = getattr(error, "strerror", None) or f"damaged image ({str(error).strip():.200})"
     finally:
         with suppress(ValueError):
             filters.remove(_IGNORE_PILLOW)
+    raise InputError(f"{_name(source)}: {cause}")
+
+
+def _identify(file: IO[bytes]) -> Image.Image:
+    try:
+        return Image.open(file, formats=list(_PILLOW_FORMATS))
+    except Image.UnidentifiedImageError:
+        file.seek(0)
+        if not re.match(rb"(?s)....ftyp(he[iv].|m[is]f1)", file.read(12)):
+            raise
+    from pillow_heif import HeifImageFile  # not registered: the caller's Pillow stays as it is
+
+    file.seek(0)
+    return HeifImageFile(file)
 
 
 def _orientation(image: Image.Image) -> int:
+    """The EXIF orientation that is still to be applied."""
     if image.format == "TIFF":  # Pillow turns these itself
         return 1
     with suppress(Exception):  # damaged EXIF data does not spoil the picture
@@ -101,10 +184,26 @@ def _orientation(image: Image.Image) -> int:
     return 1
 
 
+def _has_more_pages(image: Any) -> bool:
+    """Whether the file holds other pictures than previews, depth maps and layers of this one."""
+    if image.format in ("MPO", "PSD") or not getattr(image, "is_animated", False):
+        return False
+    if image.format == "TIFF":
+        with suppress(Exception):  # a damaged page is one that was not read, too
+            for page in range(1, 32):  # no pyramid of previews has more levels
+                try:
+                    image.seek(page)
+                except EOFError:
+                    return False
+                if not image.tag_v2.get(_SUBFILE_TYPE_TAG, 0) & _THUMBNAIL_OR_MASK:
+                    break
+    return True
+
+
 def _plain(image: Image.Image, grey: bool) -> Image.Image:
     """The image in mode L or RGB, with white behind what is transparent."""
     if image.mode == "F" or image.mode.startswith("I"):
-        return Image.fromarray(_to_bytes(np.asarray(image)))
+        return Image.fromarray(to_bytes(np.asarray(image)))
     is_grey = image.mode in ("1", "L", "LA", "La")
     if image.mode in ("P", "PA"):
         palette = image.getpalette() or []
@@ -117,20 +216,3 @@ def _plain(image: Image.Image, grey: bool) -> Image.Image:
     elif image.mode == "LAB":
         image = image.convert("RGB")
     return image if image.mode == mode else image.convert(mode)
-
-
-def _to_bytes(deep: np.ndarray) -> np.ndarray:
-    """Scale by the smallest usual range that holds the values; failing that, by their own."""
-    values = deep.astype(np.float32)
-    finite = np.isfinite(values)
-    if not finite.any():
-        return np.zeros(values.shape, np.uint8)
-    low = float(values.min(where=finite, initial=np.inf))
-    high = float(values.max(where=finite, initial=-np.inf))
-    white = next((top for top in _WHITES if high <= top), None)
-    if white and low >= 0 and high > white / 8:
-        low, high = 0, white
-    np.nan_to_num(values, copy=False, nan=low, posinf=high, neginf=low)
-    values -= low
-    values *= 255 / ((high - low) or 1)
-    return values.round(out=values).clip(0, 255, out=values).astype(np.uint8)
