@@ -26,7 +26,7 @@ def test_converts_and_says_what_was_left_out(run, tmp_path):
 
 @pytest.mark.parametrize("line", ["in.csv in.csv", ". in.csv", "in.csv a.png --format csv"])
 def test_never_overwrites_its_input(run, tmp_path, line):
-    assert "part of the input" in str(run(f"{line} --overwrite").exception)
+    assert "one of the inputs" in str(run(f"{line} --overwrite").exception)
     assert (tmp_path / "in.csv").read_text() == TABLE
 
 

@@ -42,7 +42,8 @@ def datasets(draw, inside):
         st.just([str(n) for n in range(count)])
         | st.lists(name, min_size=count, max_size=count, unique=True)
     )
-    number = st.floats(0, 48, width=32) if inside else st.floats(-100, 5000, width=32) | st.just(-1)
+    anywhere = st.floats(-100, 5000, width=32) | st.just(-1)
+    number = st.floats(-0.5, 47.5, width=32) if inside else anywhere
     point = st.tuples(number, number)
     holes = st.lists(point | st.just((np.nan, np.nan)), min_size=count, max_size=count)
     shapes = [draw(st.lists(point, min_size=count, max_size=count))]
@@ -140,21 +141,6 @@ def test_pts_files_go_beside_images_that_are_in_the_folder(tmp_path):
     assert (tmp_path / "b/c.pts").read_text().startswith("version: 1\nn_points: 3\n{\n6.25 7.5\n")
 
 
-@pytest.mark.parametrize("names", [[str(n) for n in range(12)], list("lkjihgfedcba")])
-def test_dlib_loads_our_xml_with_the_points_in_order(tmp_path, names):
-    dlib = pytest.importorskip("dlib")
-    points = [(n + 0.25, 2 * n) for n in range(12)]
-    sample = Sample(tmp_path / "it's.png", points, (1, 2, 30, 40), Layout(tuple(names)))
-    write_dataset([sample], tmp_path / "a.xml")
-    (image,) = dlib.image_dataset_metadata.load_image_dataset_metadata(
-        str(tmp_path / "a.xml")
-    ).images
-    (box,) = image.boxes
-    assert image.filename == "it's.png"
-    assert box.rect == dlib.rectangle(1, 2, 30, 40)
-    assert [(p.x, p.y) for _, p in box.parts.items()] == [(n, 2 * n) for n in range(12)]
-
-
 def test_csv_holds_no_formulas(tmp_path):
     extra = {"note": "@SUM(A1)", "quoted": "'=1", "weight": "-1.5"}
     sample = Sample(tmp_path / "=a.png", -POINTS, None, Layout(("+a", "-b", "c")), extra=extra)
@@ -172,8 +158,9 @@ def test_coco_keeps_the_layout_and_lists_an_image_once(tmp_path):
     )
     write_dataset(data, tmp_path / "deep/a.json")
     images = json.loads((tmp_path / "deep/a.json").read_text())["images"]
-    assert [image["file_name"] for image in images] == ["../a.png", "../b.png"]
-    assert read_dataset(tmp_path / "deep/a.json").layout == layout
+    assert [image["file_name"] for image in images] == ["a.png", "b.png"]
+    back = read_dataset(tmp_path / "deep/a.json")
+    assert (back.layout, back[0].source) == (layout, tmp_path / "a.png")
 
 
 def test_what_a_format_cannot_hold_is_reported(tmp_path):

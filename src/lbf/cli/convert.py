@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lbf.cli.dataset_options import Images, YUp
-from lbf.errors import InputError
+from lbf.cli.dataset_options import Classes, Images, SkipBad, YUp
 from lbf.formats.catalogue import WRITABLE, output_format
 
 
@@ -21,26 +20,21 @@ def convert(
     ] = None,
     y_up: YUp = None,
     images: Images = None,
+    classes: Classes = None,
+    skip_bad: SkipBad = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the output file if it exists.")
     ] = False,
 ) -> None:
     """Write a data set in another format."""
     from lbf.formats.annotations import read_dataset, write_dataset
-    from lbf.formats.labels.detect import detect
+    from lbf.formats.atomic import claiming
 
     format = output_format(output, format)
-    data = read_dataset(dataset, y_up=y_up, images=images)
-    if output.is_file():
-        kind, file = detect(dataset)
-        inputs = {file, *(sample.source for sample in data if isinstance(sample.source, Path))}
-        if kind in ("labelme", "pts", "yolo"):  # a file for each image
-            inputs |= {Path(sample.origin.partition(", line ")[0]) for sample in data}
-        if any(path.is_file() and output.samefile(path) for path in inputs):
-            raise InputError(f"{output} is part of the input; choose another output")
-        if not overwrite:
-            raise InputError(f"{output} exists; pass --overwrite to replace it")
-    losses = write_dataset(data, output, format)
+    data = read_dataset(dataset, y_up=y_up, images=images, classes=classes, skip_bad=skip_bad)
+    is_folder = not WRITABLE[format].suffix
+    with claiming(output, inputs=data.inputs, overwrite=overwrite, folder=is_folder):
+        losses = write_dataset(data, output, format)
     typer.echo(f"Wrote {len(data)} samples of {len(data.layout)} landmarks to {output} ({format}).")
     if losses:
         typer.echo(f"The {format} format has no place for {', '.join(losses)}.", err=True)

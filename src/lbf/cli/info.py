@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lbf.cli import console
-from lbf.cli.dataset_options import Images, YUp
+from lbf.cli.dataset_options import Classes, Images, YUp
 
 if TYPE_CHECKING:
     import numpy as np
+
+    from lbf.evaluation.inspection import Inspection
+    from lbf.formats.dataset import Dataset
 
 _MOST_PROBLEMS = 40
 Facts = dict[str, object]
@@ -30,6 +33,7 @@ def info(
     everything: Annotated[bool, typer.Option("--all", help="List every problem.")] = False,
     y_up: YUp = None,
     images: Images = None,
+    classes: Classes = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace an existing sheet.")
     ] = False,
@@ -39,7 +43,28 @@ def info(
 
     if is_model(subject):
         _print(_model_facts(subject))
-    elif not _check_data(Path(subject), sheet, everything, y_up, images, overwrite):
+        return
+    from lbf.formats.annotations import read_good
+    from lbf.formats.parsing.entries import Reading
+
+    data = read_good(Path(subject), Reading(images), y_up, classes, trainable=True)
+    facts: Facts = {"data set": subject, "samples": 0}
+    errors, doubts = list(data.skipped), []
+    if data:
+        found, sheet = _inspect(data, sheet, overwrite)
+        facts |= _data_facts(found) | {"contact sheet": sheet}
+        errors += [str(problem) for problem in found.problems if problem.fatal]
+        doubts += [str(problem) for problem in found.problems if not problem.fatal]
+    problems = [f"error: {text}" for text in errors] + [f"check: {text}" for text in doubts]
+    _print(facts | {"problems": len(problems)})
+    shown = problems if everything else problems[:_MOST_PROBLEMS]
+    for problem in shown:
+        print(console.printable(f"  {problem}"))
+    if len(shown) < len(problems):
+        print(f"  and {len(problems) - len(shown):,} more, which --all lists")
+    if data and data.skipped:
+        print("With --skip-bad, train, eval and convert use the good samples, as counted above.")
+    if errors:
         raise typer.Exit(1)
 
 
@@ -82,54 +107,33 @@ def _model_facts(name: str) -> Facts:
     return facts | {"terms": model.terms or "not stated"}
 
 
-def _check_data(
-    path: Path,
-    sheet: Path | None,
-    everything: bool,
-    y_up: bool | None,
-    images: Path | None,
-    overwrite: bool,
-) -> bool:
+def _inspect(data: "Dataset", sheet: Path | None, overwrite: bool) -> tuple["Inspection", Path]:
+    """Check the samples and draw their contact sheet, whose place is returned too."""
     from tempfile import mkdtemp
 
-    from lbf.batch.outputs import check_target
     from lbf.drawing.sheet import contact_sheet
     from lbf.evaluation.inspection import inspect_dataset
-    from lbf.formats.annotations import read_dataset
-    from lbf.formats.atomic import replacing
+    from lbf.formats.atomic import claiming, replacing
 
-    data = read_dataset(path, y_up=y_up, images=images)
-    if sheet:
-        check_target(
-            sheet, (each.source for each in data if isinstance(each.source, Path)), overwrite
-        )
-    found = inspect_dataset(data)
     sheet = sheet or Path(mkdtemp(prefix="lbf-")) / "sheet.png"
-    with replacing(sheet) as scratch:
-        contact_sheet(data, found.flagged).save(scratch)
+    with claiming(sheet, inputs=data.inputs, overwrite=overwrite):
+        found = inspect_dataset(data)
+        with replacing(sheet) as scratch:
+            contact_sheet(data, found.flagged).save(scratch)
+    return found, sheet
+
+
+def _data_facts(found: "Inspection") -> Facts:
     pictures = console.counted(found.images, "image")
     gaps = console.counted(found.missing_points, "point")
-    _print(
-        {
-            "data set": path,
-            "samples": f"{found.samples:,} in {pictures}, {found.boxes:,} with a box",
-            "landmarks": f"{found.landmarks}, with {gaps} missing",
-            "image widths": _spread(found.image_sizes[:, 0]),
-            "object sizes": _spread(found.object_sizes),
-            "contact sheet": sheet,
-            "problems": len(found.problems),
-        }
-    )
-    shown = found.problems if everything else found.problems[:_MOST_PROBLEMS]
-    for problem in shown:
-        print(console.printable(f"  {'error' if problem.fatal else 'check'}: {problem}"))
-    if len(shown) < len(found.problems):
-        print(f"  and {len(found.problems) - len(shown):,} more, which --all lists")
-    return not any(problem.fatal for problem in found.problems)
+    return {
+        "samples": f"{found.samples:,} in {pictures}, {found.boxes:,} with a box",
+        "landmarks": f"{found.landmarks}, with {gaps} missing",
+        "image widths": _spread(found.image_sizes[:, 0]),
+        "object sizes": _spread(found.object_sizes),
+    }
 
 
 def _spread(pixels: "np.ndarray") -> str:
     ordered = sorted(pixels.tolist())
-    if not ordered:
-        return "unknown"
     return f"{ordered[0]:.0f} to {ordered[-1]:.0f} pixels, median {ordered[len(ordered) // 2]:.0f}"

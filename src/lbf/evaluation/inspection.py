@@ -9,7 +9,8 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.evaluation.outliers import odd_shapes
 from lbf.evaluation.upside_down import is_upside_down
-from lbf.formats.dataset import Dataset, Sample
+from lbf.formats.dataset import Dataset, Sample, degeneracy
+from lbf.formats.parsing.naming import is_rare
 from lbf.geometry.boxes import bounds
 
 _FATAL = frozenset({"image", "degenerate", "unlabelled"})
@@ -27,7 +28,7 @@ class Problem:
     """Something that looks wrong with sample `index` or, if that is None, with the whole set.
 
     kind: image, degenerate or unlabelled, which are `fatal`: training cannot go on. Else one of
-        upside-down, outside, box, duplicate, mirrored, swapped and outlier.
+        upside-down, rare, outside, box, duplicate, mirrored, swapped and outlier.
     """
 
     index: int | None
@@ -81,13 +82,18 @@ def inspect_dataset(data: Iterable[Sample]) -> Inspection:
             except InputError as error:
                 sizes[key] = None
                 found.append((index, "image", str(error)))
-        if object_sizes[index] <= 1:
-            found.append((index, "degenerate", "its labelled points do not span more than a pixel"))
+        if cause := degeneracy(sample):
+            found.append((index, "degenerate", cause))
+        if cause or not object_sizes[index]:
             continue
         sound.append(index)
         found += _misplaced(index, sample, names, sizes[key], object_sizes[index])
-    for point in np.flatnonzero(~known.any(axis=0)):
-        found.append((None, "unlabelled", f"point {names[point]} is not labelled in any sample"))
+    for point, count in enumerate(known.sum(axis=0).tolist()):
+        if not count:
+            found.append((None, "unlabelled", f"no sample has point {names[point]}"))
+        elif is_rare(count, len(data)):
+            text = f"only {count} of {len(data)} samples have {names[point]!r}: a stray label?"
+            found.append((int(known[:, point].argmax()), "rare", text))
     if is_upside_down([data[index] for index in sound]):
         found.append((None, "upside-down", _UPSIDE_DOWN))
     found += _duplicates(data, sound)
@@ -132,11 +138,9 @@ def _misplaced(
     if image and (outside := _outside(points, (0, 0, *image), margin)).size:
         listed = ", ".join(names[point] for point in outside[:5]) + ", ..." * (outside.size > 5)
         yield index, "outside", f"points outside the {image[0]} x {image[1]} image: {listed}"
-    if box := sample.box:
-        if box[2] == box[0] or box[3] == box[1]:
-            yield index, "degenerate", "its box is empty"
-        elif _outside(points, box, margin).size > np.isfinite(points[:, 0]).sum() / 2:
-            yield index, "box", "its box is far from most of its points"
+    half = np.isfinite(points[:, 0]).sum() / 2
+    if sample.box and _outside(points, sample.box, margin).size > half:
+        yield index, "box", "its box is far from most of its points"
 
 
 def _outside(points: np.ndarray, box: tuple[float, ...], margin: float) -> np.ndarray:

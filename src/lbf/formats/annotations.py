@@ -1,10 +1,9 @@
 """Reading and writing data sets, in whichever format a path holds or asks for."""
 
+import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import cache
 from importlib import import_module
 from itertools import chain, groupby
 from pathlib import Path
@@ -12,66 +11,87 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
+from lbf.formats.atomic import check_whole
 from lbf.formats.catalogue import WRITABLE, output_format
 from lbf.formats.dataset import Dataset, Sample, conform, is_numbered
-from lbf.formats.images import image_size
-from lbf.formats.labels import tps
+from lbf.formats.labels import checks
 from lbf.formats.labels.detect import detect
 from lbf.formats.labels.output import Output
-from lbf.formats.parsing.paths import locate, real_path
+from lbf.formats.parsing.entries import Reading
+from lbf.formats.parsing.paths import real_path
+from lbf.formats.parsing.text import blaming
 from lbf.geometry.layout import Layout
 
 StrPath = str | os.PathLike[str]
 
 
 def read_dataset(
-    path: StrPath, *, y_up: bool | None = None, images: StrPath | None = None
+    path: StrPath,
+    *,
+    y_up: bool | None = None,
+    images: StrPath | None = None,
+    classes: str | Iterable[str] | None = None,
+    skip_bad: bool = False,
 ) -> Dataset:
-    """Read the labelled samples in a file or folder. No image is decoded.
+    """Read the labelled samples in a file or folder. Any bad entry raises InputError.
 
     y_up: whether y counts from the image's bottom. By default it does in TPS files only.
     images: the folder of the images, if they are not found from the annotations.
+    classes: the name or names of the classes to read, or "all". A file with several needs it.
+    skip_bad: leave out the bad entries, with a warning, and list them in the result's `skipped`.
+        Samples that cannot train count as bad too, so every image is decoded.
     """
-    folder = None if images is None else Path(images)
-    if folder and not folder.is_dir():
-        raise InputError(f"{folder}: no such folder of images")
-    try:
-        module, file = detect(Path(path))
+    reading = Reading(None if images is None else Path(images))
+    data = read_good(Path(path), reading, y_up, classes, trainable=skip_bad)
+    if not data:
+        reading.refuse_bad()
+    elif not skip_bad:
+        reading.refuse_bad(
+            "`lbf info` lists every problem; --skip-bad (skip_bad=True) uses the good entries."
+        )
+    if data.skipped:
+        logging.getLogger("lbf").warning(
+            "Bad entries left out: %d, which `lbf info` lists. The first: %s",
+            len(data.skipped),
+            data.skipped[0],
+        )
+    return data
+
+
+def read_good(
+    path: Path,
+    reading: Reading,
+    y_up: bool | None,
+    classes: str | Iterable[str] | None,
+    *,
+    trainable: bool,
+) -> Dataset:
+    """The good samples, if any: with `trainable`, only those that training can use."""
+    if reading.images and not reading.images.is_dir():
+        raise InputError(f"{reading.images}: no such folder of images")
+    check_whole(path)
+    with blaming(path):
+        module, file = detect(path)
+    with blaming(file):
         read = import_module(f"lbf.formats.labels.{module}").read
-        if module in ("pts", "yolo"):  # their images go by the names of the label files
-            samples = _labelled(read(file, folder))
-        else:
-            samples = _labelled(read(file))
-            places = locate((_image_path(s, i) for i, s in enumerate(samples)), file, folder)
-            samples = [replace(s, source=places[_image_path(s, i)]) for i, s in enumerate(samples)]
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: {error.strerror}") from None
-    if not samples:
+        entries = [entry for entry in read(file, reading) if not np.isnan(entry.points).all()]
+    if not entries and not reading.bad:
         raise InputError(f"{file}: holds no labelled landmarks")
-    if module == "tps" if y_up is None else y_up:
-        samples = list(_flipped(samples))
-    return Dataset(samples)
+    entries = checks.of_classes(entries, classes, file, reading)
+    samples = checks.on_images(
+        checks.with_one_layout(entries, reading),
+        file,
+        module == "tps" if y_up is None else y_up,
+        reading,
+    )
+    data = Dataset(checks.trainable(samples, reading) if trainable else samples)
+    data.files = tuple(dict.fromkeys([file, *reading.files]))
+    data.skipped = tuple(dict.fromkeys(reading.bad))
+    return data
 
 
 def _labelled(samples: Iterable[Sample]) -> list[Sample]:
     return [sample for sample in samples if not np.isnan(sample.points).all()]
-
-
-def _flipped(samples: list[Sample]) -> Iterator[Sample]:
-    size = cache(image_size)
-    for index, sample in enumerate(samples):
-        try:
-            _, height = size(_image_path(sample, index))
-        except InputError as error:
-            raise InputError(
-                f"{sample.origin}: y counts from the bottom, so the image's height is needed"
-                f" (see --images): {error}"
-            ) from None
-        box = sample.box
-        if box:
-            (left, bottom), (right, top) = tps.flip(np.reshape(box, (2, 2)), height)
-            box = left, top, right, bottom
-        yield replace(sample, points=tps.flip(sample.points, height), box=box)
 
 
 def write_dataset(

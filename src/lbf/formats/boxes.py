@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.parsing.paths import locate, written_path
+from lbf.formats.parsing.entries import Reading
+from lbf.formats.parsing.paths import ImageIndex, locate, written_path
 from lbf.formats.parsing.table import Table, column_key
-from lbf.formats.parsing.text import reading
+from lbf.formats.parsing.text import blaming, flag
 
 _COLUMNS = ("image", "left", "top", "right", "bottom")
-_FLAGS = dict.fromkeys(("", "0", "0.0", "false", "no"), False)
-_FLAGS |= dict.fromkeys(("1", "1.0", "true", "yes"), True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,26 +30,27 @@ def read_boxes(path: str | os.PathLike[str]) -> list[BoxedImage]:
 
     A row with a blank box stands for an image with no object.
     """
-    path = Path(path)
-    table = Table(path, lambda row: {*_COLUMNS} <= {*map(column_key, row)}, ", ".join(_COLUMNS))
-    keys = [column_key(title) for title in table.header]
+    path, reading, index = Path(path), Reading(), ImageIndex()
     images: dict[Path, tuple[list[np.ndarray], list[np.ndarray]]] = defaultdict(lambda: ([], []))
-    for place, cells in table.rows():
-        row = dict(zip(keys, cells, strict=True))
-        with reading(place):
-            lists = images[written_path(row["image"])]
-        box = table.numbers([row[side] for side in _COLUMNS[1:]], place)
-        if np.isnan(box).all():
-            continue
-        if (ignore := _FLAGS.get(row.get("ignore", "").lower())) is None:
-            raise InputError(f"{place}: ignore is {row['ignore']!r}, not 0 or 1")
-        if not np.isfinite(box).all() or not (ignore or (box[2:] > box[:2]).all()):
-            raise InputError(f"{place}: the box {box.tolist()} is empty or incomplete")
-        lists[ignore].append(box)
-    if not images:
-        raise InputError(f"{path}: no rows below the header")
-    places = locate(images, path, None)
+    with blaming(path):
+        table = Table(path, lambda row: {*_COLUMNS} <= {*map(column_key, row)}, ", ".join(_COLUMNS))
+        keys = [column_key(title) for title in table.header]
+        for place, cells in table.rows(reading):
+            with reading.entry(place):
+                row = dict(zip(keys, cells, strict=True))
+                lists = images[written_path(row["image"])]
+                box = table.numbers([row[side] for side in _COLUMNS[1:]], place)
+                if np.isnan(box).all():
+                    continue
+                ignore = bool(flag(row.get("ignore", "")))
+                if not np.isfinite(box).all() or not (ignore or (box[2:] > box[:2]).all()):
+                    raise ValueError(f"the box {box.tolist()} is empty or incomplete")
+                lists[ignore].append(box)
+        reading.refuse_bad()
+        if not images:
+            raise InputError(f"{path}: no rows below the header")
+        found = {n: index.find(at) or at for n, at in locate(images, path, None, index).items()}
     return [
-        BoxedImage(places[name], np.reshape(boxes, (-1, 4)), np.reshape(ignored, (-1, 4)))
+        BoxedImage(found[name], np.reshape(boxes, (-1, 4)), np.reshape(ignored, (-1, 4)))
         for name, (boxes, ignored) in images.items()
     ]

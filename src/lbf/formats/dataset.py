@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.geometry.boxes import Box
+from lbf.geometry.boxes import Box, bounds
 from lbf.geometry.layout import Layout
 
 if TYPE_CHECKING:
@@ -91,7 +91,13 @@ class Dataset(Sequence[Sample]):
 
     Points are matched by name where samples name them, and otherwise by position. Their order is
     that of `layout`, or else of the first sample with names.
+
+    files: the annotation files, if `read_dataset` made this set.
+    skipped: a message for each bad entry that `read_dataset` was told to leave out.
     """
+
+    files: tuple[Path, ...] = ()
+    skipped: tuple[str, ...] = ()
 
     def __init__(self, samples: Iterable[Sample], layout: Layout | None = None) -> None:
         given = tuple(samples)
@@ -121,6 +127,11 @@ class Dataset(Sequence[Sample]):
         points.flags.writeable = False
         return points.reshape(len(self), len(self.layout), 2)
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The annotation files and the images: what an output must not replace."""
+        return [*self.files, *(each.source for each in self if isinstance(each.source, Path))]
+
     def __len__(self) -> int:
         return len(self._samples)
 
@@ -149,6 +160,17 @@ def is_numbered(layout: Layout) -> bool:
     """Whether the names only count the points, from 0 or from 1."""
     start = int(layout.names[:1] == ("1",))
     return all(name == str(number) for number, name in enumerate(layout.names, start))
+
+
+def degeneracy(sample: Sample) -> str | None:
+    """Why the sample's shape or box is too small to learn from, if it is."""
+    left, top, right, bottom = bounds(sample.points)
+    # A set with a single landmark cannot train, but it can be converted.
+    if np.isnan(left) or (len(sample.points) > 1 and max(right - left, bottom - top) <= 1):
+        return "its labelled points do not span more than a pixel"
+    if sample.box and (sample.box[2] == sample.box[0] or sample.box[3] == sample.box[1]):
+        return "its box is empty"
+    return None
 
 
 def conform(sample: Sample, index: int, layout: Layout, owner: str) -> Sample:

@@ -1,8 +1,9 @@
 """COCO keypoints."""
 
 import json
-import shutil
+import os
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -15,44 +16,57 @@ from lbf.errors import InputError
 from lbf.formats.dataset import Sample
 from lbf.formats.images import image_size
 from lbf.formats.labels.output import Output, box_or_bounds, score_of
+from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.naming import mirror_map
 from lbf.formats.parsing.paths import written_path
-from lbf.formats.parsing.text import read_json, reading, rounded
+from lbf.formats.parsing.text import blaming, read_json, rounded
 from lbf.geometry.layout import Layout
 
 
-def read(path: Path) -> Iterator[Sample]:
+def read(path: Path, reading: Reading) -> Iterator[Entry]:
     document = read_json(path)
     if not isinstance(document, dict) or not {"images", "annotations"} <= document.keys():
         raise InputError(f"{path}: neither COCO (images and annotations) nor LabelMe (shapes)")
-    files: dict[str, Path] = {}
-    with reading(f"{path}, images"):
-        for image in document["images"]:
-            name = written_path(image["file_name"])
-            if files.setdefault(str(image["id"]), name) != name:
-                raise InputError(f"{path}: two images have the id {image['id']}")
-    with reading(f"{path}, categories"):
+    info = document.get("info")
+    folder = info.get("image_folder") if isinstance(info, dict) and not reading.images else None
+    images: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for number, image in enumerate(document["images"], 1):
+        with reading.entry(f"{path}, image {number}"):
+            images[str(image["id"])].append(image)
+    with blaming(f"{path}, categories"):
         categories = {str(kind["id"]): kind for kind in document.get("categories") or ()}
-    with reading(f"{path}, annotations"):
-        entries = list(document["annotations"])
     layouts: dict[tuple[str, int], Layout] = {}
-    for number, entry in enumerate(entries, 1):
-        place = f"{path}, annotation {number}"
-        with reading(place):
-            if not entry.get("keypoints") or entry.get("iscrowd") in (1, "1"):
+    for number, annotation in enumerate(document["annotations"], 1):
+        with reading.entry(place := f"{path}, annotation {number}"):
+            if not annotation.get("keypoints") or annotation.get("iscrowd") in (1, "1"):
                 continue
-            if (source := files.get(str(entry["image_id"]))) is None:
-                raise InputError(f"{place}: no image has the id {entry['image_id']}")
-            values = np.array(entry["keypoints"], np.float64)
-            if values.size % 3:
-                raise InputError(f"{place}: {values.size} numbers are not triples of x, y, v")
-            values = values.reshape(-1, 3)
-            kind = str(entry.get("category_id")), len(values)
-            if kind not in layouts:
-                layouts[kind] = _layout(categories.get(kind[0], {}), len(values), place)
-            points = np.where(values[:, 2:] > 0, values[:, :2], np.nan)
-            extra = {} if entry.get("score") is None else {"score": entry["score"]}
-            yield Sample(source, points, _box(entry), layouts[kind], place, extra)
+            if not (found := images.get(image_id := str(annotation["image_id"]))):
+                raise ValueError(f"no image has the id {image_id}")
+            if any(other["file_name"] != found[0]["file_name"] for other in found):
+                raise ValueError(f"two images have the id {image_id}")
+            points = _points(annotation["keypoints"])
+            category_id = str(annotation.get("category_id", ""))
+            category = categories.get(category_id, {})
+            if (key := (category_id, len(points))) not in layouts:
+                layouts[key] = _layout(category, len(points), place)
+            yield Entry(
+                written_path(folder or ".") / written_path(found[0]["file_name"]),
+                place,
+                points,
+                _box(annotation),
+                layouts[key],
+                class_name=str(category.get("name") or category_id),
+                image_size=stated_size(found[0].get("width"), found[0].get("height")),
+                extra={} if annotation.get("score") is None else {"score": annotation["score"]},
+            )
+
+
+def _points(keypoints: list[float]) -> np.ndarray:
+    values = np.array(keypoints, np.float64)
+    if values.size % 3:
+        raise ValueError(f"{values.size} numbers are not triples of x, y, v")
+    values = values.reshape(-1, 3)
+    return np.where(values[:, 2:] > 0, values[:, :2], np.nan)
 
 
 def _box(entry: dict[str, Any]) -> Sequence[float] | None:
@@ -82,25 +96,43 @@ def write(output: Output) -> None:
     category = {
         "id": 1,
         "name": "object",
+        "supercategory": "",
         "keypoints": layout.names,
         "skeleton": [[a + 1, b + 1] for line in layout.outlines for a, b in pairwise(line)],
     } | ({"flip_idx": layout.mirror} if layout.mirror else {})
-    written = 0
-    with output.file() as file, tempfile.TemporaryFile("w+", dir=output.path.parent) as later:
-        file.write(f'{{"info": {{}}, "categories": [{json.dumps(category)}],\n"images": [')
+    with output.file() as file, tempfile.TemporaryFile("w+", dir=output.path.parent) as images:
+        file.write(f'{{"licenses": [], "categories": [{json.dumps(category)}],\n"annotations": [')
+        written, folders = 0, set[str]()
         for number, (image, samples) in enumerate(output.photos, 1):
-            entry = {"id": number, "file_name": output.name(image)}
+            image = output.lasting(image)
+            entry: dict[str, Any] = {"id": number, "file_name": str(image)}
             with suppress(InputError):  # labels can be converted without their images
                 entry["width"], entry["height"] = image_size(image)
-            file.write(("\n" if number == 1 else ",\n") + json.dumps(entry))
+            images.write(json.dumps(entry) + "\n")
+            folders = _outermost({*folders, str(image.parent)})
             for sample in samples:
                 written += 1
                 entry = {"id": written, "image_id": number} | _annotation(sample)
-                later.write(("\n" if written == 1 else ",\n") + json.dumps(entry))
-        file.write('\n],\n"annotations": [')
-        later.seek(0)
-        shutil.copyfileobj(later, file)
-        file.write("\n]}\n")
+                file.write(("\n" if written == 1 else ",\n") + json.dumps(entry))
+        # Datumaro refuses a name with "..", and CVAT needs it to be the end of the name that it
+        # knows. So names count from the images' own folder, which is known only now.
+        file.write('\n],\n"images": [')
+        images.seek(0)
+        for entry in map(json.loads, images):
+            image = Path(entry["file_name"])
+            name = image if len(folders) > 1 else image.relative_to(*folders)
+            entry["file_name"] = name.as_posix()
+            file.write(("\n" if entry["id"] == 1 else ",\n") + json.dumps(entry))
+        info = {"image_folder": output.relative(Path(*folders))} if len(folders) == 1 else {}
+        file.write(f'\n],\n"info": {json.dumps(info)}}}\n')
+
+
+def _outermost(folders: set[str]) -> set[str]:
+    """The one folder that holds all of these or, if they are on several drives, two of them."""
+    try:
+        return {os.path.commonpath(list(folders))}
+    except ValueError:
+        return {min(folders), max(folders)}
 
 
 def _annotation(sample: Sample) -> dict[str, Any]:
@@ -109,6 +141,7 @@ def _annotation(sample: Sample) -> dict[str, Any]:
     entry = {
         "category_id": 1,
         "iscrowd": 0,
+        "segmentation": [],
         "bbox": rounded([left, top, right - left, bottom - top]),
         "area": round((right - left) * (bottom - top), 3),
         "num_keypoints": sum(v > 0 for _, _, v in triples),

@@ -9,14 +9,15 @@ from lbf.formats.images import IMAGE_SUFFIXES
 from lbf.formats.parsing.table import column_key
 from lbf.formats.parsing.text import natural_key
 
-# The ways to title a coordinate. Titles of one style and prefix form a family.
+# The ways to title a coordinate, or a visibility (v). Titles of one style and prefix form a family.
+_AXIS = r"(?P<axis>[xyXY]|[vV](?i:is|isible|isibility)?)"
 _STYLES = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
-        r"(?P<name>.+)[_ .:-](?P<axis>[xyXY])",
-        r"(?P<prefix>.*[_ .:-])?(?P<axis>[xyXY])[_ .:-]?0*(?P<number>[0-9]+)",
-        r"(?P<axis>[xyXY])[_ .:-](?P<name>.+)",
-        r"(?P<name>.*[a-z](?=[XY])|.*[0-9])(?P<axis>[xyXY])",
+        rf"(?P<name>.+)[_ .:-]{_AXIS}",
+        rf"(?P<prefix>.*[_ .:-])?{_AXIS}[_ .:-]?0*(?P<number>[0-9]+)",
+        rf"{_AXIS}[_ .:-](?P<name>.+)",
+        rf"(?P<name>.*[a-z](?=[XYV])|.*[0-9]){_AXIS}",
     )
 ]
 _UNIT = re.compile(r" ?[(\[](px|pixels?)[)\]]$", re.IGNORECASE)
@@ -28,6 +29,11 @@ _BOXES = [
     for sides in _CORNERS + [("x1", "y1", "x2", "y2")] * bool(prefix) + _SIZES
     if prefix or sides[0] != "x" or sides[2] == "w"  # a bare width may be the image's
 ]
+_IMAGE_SIZES = [
+    (prefix + width, prefix + height)
+    for prefix in ("image", "img", "original", "")
+    for width, height in (("width", "height"), ("w", "h"))
+]
 _IMAGE_TITLES = [
     re.compile(pattern)
     for pattern in (r"(image|img|photo|picture|file|path)+(name)?", r"(image|img|photo|file)id")
@@ -36,12 +42,20 @@ _IMAGE_TITLES = [
 
 @dataclass
 class Columns:
-    """Indices into a row. `points` has x and y of each of `names` in turn."""
+    """Indices into a row.
+
+    points: x and y of each of `names` in turn.
+    visibility: by the landmark's number, for those that have such a column.
+    image_size: width and height, or empty. They are bare if their titles do not say whose.
+    """
 
     names: tuple[str, ...]
     points: list[int]
+    visibility: dict[int, int]
     box: list[int]
     box_has_size: bool
+    image_size: list[int]
+    size_is_bare: bool
     others: list[int]
 
 
@@ -63,21 +77,41 @@ def find_columns(header: list[str]) -> Columns:
         first, second = (header[min(families[key].values())[0]] for key in best[:2])
         raise ValueError(f"the landmarks could be the columns like {first!r} or like {second!r}")
     family = families[best[0]]
-    names = list(dict.fromkeys(name for name, _ in family))
+    names = list(dict.fromkeys(name for name, axis in family if axis != "v"))
     if best[0][0] == 1:  # numbered
         names.sort(key=natural_key)
     for name, axis in ((name, axis) for name in names for axis in "xy"):
         if (count := len(family.get((name, axis), ()))) != 1:
             raise ValueError(f"the header has {count} {axis} columns for the point {name!r}")
     used = {
-        i for found in families.values() if _pairs(found) for ids in found.values() for i in ids
+        index
+        for found in filter(_pairs, families.values())
+        for (_, axis), indices in found.items()
+        for index in indices
+        if axis != "v"
     }
+    # A visibility can be titled in another style than its point, as visible_nose beside nose_x.
+    flags = {
+        name: indices[0]
+        for found in (*families.values(), family)
+        for (name, axis), indices in found.items()
+        if axis == "v"
+    }
+    visibility = {number: flags[name] for number, name in enumerate(names) if name in flags}
+    used |= {*box, *visibility.values()}
+    others = [index for index in range(len(header)) if index not in used]
+    free = {keys[index] for index in others}
+    size = next((pair for pair in _IMAGE_SIZES if free.issuperset(pair)), ())
+    is_bare = size in _IMAGE_SIZES[-2:]
     return Columns(
-        tuple(names),
-        [family[name, axis][0] for name in names for axis in "xy"],
-        box,
-        has_size,
-        [index for index in range(len(header)) if index not in used and index not in box],
+        names=tuple(names),
+        points=[family[name, axis][0] for name in names for axis in "xy"],
+        visibility=visibility,
+        box=box,
+        box_has_size=has_size,
+        image_size=[] if is_bare and "x" in free else [keys.index(side) for side in size],
+        size_is_bare=is_bare,
+        others=others,
     )
 
 
@@ -105,10 +139,11 @@ def _families(header: list[str], skipped: list[int]) -> dict[tuple[int, str], Fa
         for style, pattern in enumerate(_STYLES):
             if match := pattern.fullmatch(_UNIT.sub("", title)):
                 found = match.groupdict("")
-                point = found.get("name") or found["number"], found["axis"].lower()
+                name, axis = found.get("name") or found["number"], found["axis"][0].lower()
                 family = families[style, column_key(found.get("prefix", ""))]
-                family.setdefault(point, []).append(index)
-                break
+                family.setdefault((name, axis), []).append(index)
+                if axis != "v":  # x_v may yet be the x of a point named v
+                    break
     return families
 
 

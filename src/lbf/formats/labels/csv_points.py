@@ -8,34 +8,50 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.dataset import Sample, is_numbered
-from lbf.formats.labels.csv_columns import find_columns, has_points, image_column
+from lbf.formats.dataset import is_numbered
+from lbf.formats.labels.csv_columns import Columns, find_columns, has_points, image_column
 from lbf.formats.labels.output import Output
+from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.paths import written_path
 from lbf.formats.parsing.table import Table, escape, unescape
-from lbf.formats.parsing.text import reading, rounded
+from lbf.formats.parsing.text import flag, rounded
 from lbf.geometry.layout import Layout
 
 
-def read(path: Path) -> Iterator[Sample]:
+def read(path: Path, reading: Reading) -> Iterator[Entry]:
     table = Table(path, has_points, "coordinates such as x0, y0 or nose_x, nose_y")
-    with reading(path):
-        columns = find_columns(table.header)
+    columns = find_columns(table.header)
     layout, image = Layout(columns.names), None
-    for place, row in table.rows():
-        points = table.numbers([row[index] for index in columns.points], place).reshape(-1, 2)
-        if np.isnan(points).all():
-            continue
-        box = table.numbers([row[index] for index in columns.box], place)
-        if columns.box_has_size:
-            box[2:] += box[:2]
-        with reading(place):
-            if image is None:
-                image = image_column(table.header, row, columns.others)
-            source = written_path(row[image])
-        extra = {table.header[i].lower(): row[i] for i in columns.others if i != image and row[i]}
-        extra.pop("", None)
-        yield Sample(source, points, None if np.isnan(box).all() else box, layout, place, extra)
+    for place, row in table.rows(reading):
+        with reading.entry(place):
+            points = table.numbers([row[index] for index in columns.points], place).reshape(-1, 2)
+            points[[p for p, at in columns.visibility.items() if flag(row[at]) is False]] = np.nan
+            if np.isnan(points).all():
+                continue
+            box = table.numbers([row[index] for index in columns.box], place)
+            if columns.box_has_size:
+                box[2:] += box[:2]
+            column = image_column(table.header, row, columns.others) if image is None else image
+            name = written_path(row[column])
+            image = column
+            extra = {table.header[i].lower(): row[i] for i in columns.others if i != image}
+            yield Entry(
+                name,
+                place,
+                points,
+                None if np.isnan(box).all() else box.tolist(),
+                layout,
+                class_name=extra.get("class") or extra.get("category", ""),
+                image_size=_image_size(row, columns, points),
+                extra={title: cell for title, cell in extra.items() if title and cell},
+            )
+
+
+def _image_size(row: list[str], columns: Columns, points: np.ndarray) -> tuple[int, int] | None:
+    """A bare width and height may be the specimen's, so they count only if they hold the points."""
+    cells = [row[index].removesuffix(".0") for index in columns.image_size]
+    size = stated_size(*cells) if cells and all(map(str.isdecimal, cells)) else None
+    return None if size and columns.size_is_bare and (points > size).any() else size
 
 
 def write(output: Output) -> None:

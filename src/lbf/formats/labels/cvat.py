@@ -1,62 +1,66 @@
 """CVAT for images 1.1."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.dataset import Sample
+from lbf.formats.parsing.entries import Entry, Reading, stated_size
+from lbf.formats.parsing.grouping import Mark, box_of, gather
 from lbf.formats.parsing.markup import elements
-from lbf.formats.parsing.naming import Mark, NamedObject, all_names, box_of, gather, to_samples
 from lbf.formats.parsing.paths import written_path
-from lbf.formats.parsing.text import numbers, reading
+from lbf.formats.parsing.text import numbers
+from lbf.geometry.layout import Layout
+
+_SIDES = ("xtl", "ytl", "xbr", "ybr")
 
 
-def read(path: Path) -> Iterator[Sample]:
-    declared: dict[str, int] = {}  # the order of the skeletons' points in the task
-    counts: dict[str, int] = {}
-    objects: list[NamedObject] = []
+def read(path: Path, reading: Reading) -> Iterator[Entry]:
+    declared: dict[str, list[str]] = defaultdict(list)  # each skeleton's points, in their order
     for element in elements(path, "label", "image", "track"):
         if element.tag == "track":
             raise InputError(f"{path}: holds video tracks; export it as 'CVAT for images'")
         if element.tag == "image":
-            with reading(place := f"{path}, image {element.get('name')}"):
-                objects += _objects(element, place, counts)
-        elif element.find("parent") is not None:
-            declared.setdefault(element.findtext("name", "").strip(), len(declared))
-    names = sorted(all_names(objects), key=lambda name: declared.get(name, len(declared)))
-    return to_samples(objects, names)
+            with reading.entry(place := f"{path}, image {element.get('name')}"):
+                yield from _entries(element, place, declared, reading)
+        elif parent := element.findtext("parent", "").strip():
+            declared[parent].append(element.findtext("name", "").strip())
 
 
-def _objects(image: Element, place: str, counts: dict[str, int]) -> Iterator[NamedObject]:
-    """`counts` holds the number of points that each label has had so far."""
-    source = written_path(image.attrib["name"])
+def _entries(
+    image: Element, place: str, declared: dict[str, list[str]], reading: Reading
+) -> Iterator[Entry]:
+    size = stated_size(image.get("width"), image.get("height"))
+    blank = Entry(written_path(image.attrib["name"]), place, np.empty((0, 2)), image_size=size)
     boxes = [
-        Mark("", _group(box), [float(box.attrib[side]) for side in ("xtl", "ytl", "xbr", "ybr")])
+        Mark(box.get("label", ""), _group(box), [float(box.attrib[side]) for side in _SIDES])
         for box in image.iterfind("box")
     ]
-    for skeleton in image.iterfind("skeleton"):
-        if (parts := skeleton.findall("points")) and skeleton.get("outside") != "1":
-            names = [part.attrib["label"] for part in parts]
-            points = np.array([_points(part, place)[0] for part in parts])
-            yield NamedObject(source, place, names, points, box_of(points, _group(skeleton), boxes))
     loose = []
-    for shape in image.iterfind("points"):
-        label, points = shape.get("label", ""), _points(shape, place)
-        if counts.setdefault(label, len(points)) != len(points):
-            raise InputError(f"{place}: {len(points)} points, but {label!r} had {counts[label]}")
-        if len(points) == 1:
-            loose.append(Mark(label, _group(shape), points[0].tolist()))
+    for shape in image:
+        if shape.tag not in ("skeleton", "points") or shape.get("outside") == "1":
             continue
-        if other := next((name for name in counts if name != label), None):
-            raise InputError(
-                f"{place}: lists of points must all have one label, not {other!r} and {label!r}"
-            )
-        names = list(map(str, range(len(points))))
-        yield NamedObject(source, place, names, points, box_of(points, _group(shape), boxes))
-    yield from gather(source, place, loose, boxes)
+        with reading.entry(place):
+            label = shape.get("label", "")
+            entry = replace(blank, class_name=label)
+            if shape.tag == "skeleton":
+                parts = shape.findall("points")
+                entry.points = np.reshape([_points(part, place)[0] for part in parts], (-1, 2))
+                entry.names = [part.attrib["label"] for part in parts]
+                entry.layout = Layout(tuple(dict.fromkeys(declared[label])))
+            elif len(points := _points(shape, place)) > 1:
+                entry.points = points
+            else:
+                loose.append(Mark(label, _group(shape), points[0].tolist()))
+                continue
+            if box := box_of(entry.points, _group(shape), boxes):
+                entry.box = box.values
+            yield entry
+    yield from gather(blank, loose, boxes)
 
 
 def _group(shape: Element) -> str | None:

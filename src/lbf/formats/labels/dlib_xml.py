@@ -1,47 +1,65 @@
-"""dlib's imglab XML."""
+"""dlib's imglab XML. dlib ignores EXIF, so its coordinates are of the pixels as stored."""
 
+import logging
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
 from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
+from lbf.errors import InputError
 from lbf.formats.dataset import Sample
-from lbf.formats.labels.output import Output, box_or_bounds, score_of
-from lbf.formats.parsing.markup import elements
-from lbf.formats.parsing.naming import NamedObject, all_names, to_samples
+from lbf.formats.labels.output import NOT_TEXT, Output, box_or_bounds, score_of
+from lbf.formats.parsing.entries import Entry, Reading, stated_size
+from lbf.formats.parsing.markup import ENTITY, elements
 from lbf.formats.parsing.paths import written_path
-from lbf.formats.parsing.text import natural_key, numbers, one_line, reading, rounded
+from lbf.formats.parsing.text import natural_key, numbers, one_line, rounded
+from lbf.formats.turning import Storage, moved
 from lbf.geometry.layout import Layout
 
+# dlib decodes no entities in attributes, so it cannot be given a path that would need one.
+_UNFIT = rf"""{NOT_TEXT}|[<>]|"(?=.*')|'(?=.*")|{ENTITY}"""
 
-def read(path: Path) -> Iterator[Sample]:
-    objects = []
+
+def read(path: Path, reading: Reading) -> Iterator[Entry]:
+    entries = []
     for number, image in enumerate(elements(path, "image"), 1):
         for count, box in enumerate(image.iterfind("box"), 1):
             if box.get("ignore", "").lower() in ("1", "true") or box.find("part") is None:
                 continue
-            with reading(place := f"{path}, image {number}, box {count}"):
-                objects.append(_object(written_path(image.attrib["file"]), box, place))
-    names = all_names(objects)
-    return to_samples(objects, names, Layout(_plain_names(names)))
+            with reading.entry(place := f"{path}, image {number}, box {count}"):
+                entries.append(_entry(image, box, place))
+    names = sorted({name for entry in entries for name in entry.names}, key=natural_key)
+    plain = dict(zip(names, _plain_names(names), strict=True))
+    # Names with a number before them keep its order.
+    layout = Layout(tuple(plain.values())) if any(":" in name for name in names) else None
+    for entry in entries:
+        yield replace(entry, names=[plain[name] for name in entry.names], layout=layout)
 
 
-def _object(source: Path, box: Element, place: str) -> NamedObject:
+def _entry(image: Element, box: Element, place: str) -> Entry:
     parts = [part.attrib for part in box.iterfind("part")]
     cells = [c for p in parts for c in (p["x"], p["y"], p.get("dx", "0"), p.get("dy", "0"))]
-    points = numbers(cells, place).reshape(-1, 2, 2).sum(axis=1)
-    item = NamedObject(source, place, [sys.intern(part["name"]) for part in parts], points)
+    entry = Entry(
+        written_path(image.attrib["file"]),
+        place,
+        numbers(cells, place).reshape(-1, 2, 2).sum(axis=1),
+        names=[sys.intern(part["name"]) for part in parts],
+        class_name=box.findtext("label", "").strip(),
+        image_size=stated_size(image.get("width"), image.get("height")),
+        ignores_exif=True,
+    )
     sides = [box.attrib[side] for side in ("left", "top", "width", "height")]
     left, top, width, height = numbers(sides, place)
     if not (width <= 1 or height <= 1 or box.get("from_points")):
-        item.box = left, top, left + width - 1, top + height - 1
+        entry.box = left, top, left + width - 1, top + height - 1
     if score := box.get("detection_score"):
-        item.extra = {"score": score}
-    return item
+        entry.extra = {"score": score}
+    return entry
 
 
 def _plain_names(names: Sequence[str]) -> tuple[str, ...]:
@@ -60,6 +78,7 @@ def _sorting_names(names: tuple[str, ...]) -> list[str]:
         if (
             tried == sorted(tried) == sorted(tried, key=natural_key)
             and _plain_names(tried) == names
+            and all(quoteattr(name)[1:-1] == name for name in tried)  # dlib sorts them escaped
         ):
             return tried
     return [f"{place:0{len(str(len(names)))}}:{name}" for place, name in enumerate(names)]
@@ -67,14 +86,28 @@ def _sorting_names(names: tuple[str, ...]) -> list[str]:
 
 def write(output: Output) -> None:
     names = [quoteattr(one_line(name)) for name in _sorting_names(output.layout.names)]
+    unread = 0
     with output.file() as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n<dataset>\n<images>\n')
         for image, samples in output.photos:
-            file.write(f"  <image file={quoteattr(one_line(output.name(image)))}>\n")
+            name, size = output.name(image, _UNFIT), ""
+            try:
+                storage = Storage.of(image)
+                samples = [moved(sample, storage.to_stored) for sample in samples]
+                size = ' width="{}" height="{}"'.format(*storage.size)
+            except InputError:  # labels can be converted without their images
+                unread += bool(samples)
+            quote = "'" if '"' in name else '"'
+            file.write(f"  <image file={quote}{name}{quote}{size}>\n")
             for sample in samples:
                 file.writelines(_box_lines(sample, names))
             file.write("  </image>\n")
         file.write("</images>\n</dataset>\n")
+    if unread:
+        logging.getLogger("lbf").warning(
+            "%d images cannot be read, so their points were written as if no EXIF tag turned them.",
+            unread,
+        )
 
 
 def _box_lines(sample: Sample, names: list[str]) -> Iterator[str]:

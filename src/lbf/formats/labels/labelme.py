@@ -1,34 +1,45 @@
 """LabelMe: one JSON file for each image."""
 
+from base64 import b64decode
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from lbf.formats.dataset import Sample
-from lbf.formats.listing import list_files
-from lbf.formats.parsing.naming import Mark, NamedObject, all_names, gather, to_samples
-from lbf.formats.parsing.paths import written_path
-from lbf.formats.parsing.text import read_json, reading
+from lbf.formats import embedded
+from lbf.formats.parsing.entries import Entry, Reading, stated_size
+from lbf.formats.parsing.grouping import Mark, gather
+from lbf.formats.parsing.paths import ImageIndex, real_path, written_path
+from lbf.formats.parsing.text import read_json
 from lbf.geometry.boxes import bounds
 
 SUFFIXES = frozenset({".json"})
 
 
-def read(path: Path) -> Iterator[Sample]:
-    root, files = (path, list_files(path, SUFFIXES)) if path.is_dir() else (path.parent, [path])
-    objects = []
-    for file in files:
-        document = read_json(file)
-        if isinstance(document, dict) and "shapes" in document:
-            with reading(file):
-                source = file.parent.relative_to(root) / written_path(document["imagePath"])
-                objects += _objects(document["shapes"], source, str(file))
-    return to_samples(objects, all_names(objects))
+def read(path: Path, reading: Reading) -> Iterator[Entry]:
+    root, index = path if path.is_dir() else path.parent, ImageIndex()
+    for file in reading.label_files(path, SUFFIXES):
+        with reading.entry(file):
+            document = read_json(file)
+            if not isinstance(document, dict) or "shapes" not in document:
+                continue
+            points, boxes = _marks(document["shapes"])
+            if not points:
+                continue
+            inner = file.parent.relative_to(root)
+            name = inner / written_path(document.get("imagePath") or file.stem)
+            named = (reading.images or root) / name
+            image = _image(file, named, b64decode(document.get("imageData") or ""), index)
+            size = stated_size(document.get("imageWidth"), document.get("imageHeight"))
+            blank = Entry(
+                image or name, str(file), np.empty((0, 2)), image_size=size, is_located=bool(image)
+            )
+            yield from gather(blank, points, boxes)
 
 
-def _objects(shapes: list[dict[str, Any]], source: Path, place: str) -> list[NamedObject]:
+def _marks(shapes: list[dict[str, Any]]) -> tuple[list[Mark], list[Mark]]:
+    """The points and the boxes."""
     points, boxes = [], []
     for shape in shapes:
         label, group = str(shape["label"]).strip(), shape.get("group_id")
@@ -37,4 +48,31 @@ def _objects(shapes: list[dict[str, Any]], source: Path, place: str) -> list[Nam
             points.append(Mark(label, group, (float(x), float(y))))
         elif shape.get("shape_type") == "rectangle":
             boxes.append(Mark(label, group, bounds(np.array(shape["points"], float)).tolist()))
-    return gather(source, place, points, boxes)
+    return points, boxes
+
+
+def _image(file: Path, named: Path, content: bytes, index: ImageIndex) -> Path | None:
+    """The image that `file` labels, or None to go by its imagePath, which leads to `named`.
+
+    Renaming an image and its JSON file leaves imagePath stale, so the image with the JSON file's
+    name is a candidate too. `content`, the embedded image, is what LabelMe showed, and decides.
+    """
+    named = real_path(named) if ".." in named.parts else named
+    namesakes = index.matches(named.with_name(file.stem)) + index.matches(file.with_suffix(""))
+    if content:
+        candidates = [*index.matches(named), *namesakes]
+        for image in candidates:
+            if image.stat().st_size == len(content) and image.read_bytes() == content:
+                return image
+        copy = embedded.extract(content, file.stem)
+        if same := next((c for c in candidates if embedded.shows_the_same(c, copy)), None):
+            copy.unlink()
+        return same or copy
+    if not namesakes or file.stem.casefold() in (named.stem.casefold(), named.name.casefold()):
+        return None
+    if index.holds(named):
+        raise ValueError(
+            f"its imagePath is {named.name}, but it is named after {namesakes[0].name};"
+            " mend the one that is wrong"
+        )
+    return index.find(namesakes[0].with_suffix(""))

@@ -1,8 +1,10 @@
 """What every writer is given, and how its files reach the disk."""
 
+import filecmp
+import logging
 import os
+import re
 import shutil
-import tempfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -15,10 +17,14 @@ from typing import TextIO
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.atomic import replacing
+from lbf.formats import embedded
+from lbf.formats.atomic import beside, replacing
 from lbf.formats.dataset import Sample
 from lbf.geometry.boxes import bounds
 from lbf.geometry.layout import Layout
+
+# Control characters, and the surrogates that stand for a name's bytes that are not UTF-8.
+NOT_TEXT = r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 @dataclass
@@ -36,37 +42,46 @@ class Output:
     fields: list[str]
     losses: Counter[str] = field(default_factory=Counter)
 
-    def name(self, image: Path) -> str:
-        """The image's path, as seen from the output file."""
+    def relative(self, path: Path) -> str:
+        """The path as seen from the output file."""
         try:
-            return Path(os.path.relpath(image, self.path.parent.resolve())).as_posix()
+            return Path(os.path.relpath(path, self.path.parent.resolve())).as_posix()
         except ValueError:  # on another drive
-            return image.as_posix()
+            return path.as_posix()
+
+    def lasting(self, image: Path, unfit: str = NOT_TEXT) -> Path:
+        """The image, or a copy in a folder beside the output if the file cannot name the image.
+
+        That is so if it was embedded in its labels, or if the pattern `unfit` is in its path.
+        """
+        if not embedded.is_extracted(image) and not re.search(unfit, self.relative(image)):
+            return image
+        folder = beside(self.path.parent.resolve() / re.sub(unfit, "_", self.path.stem), "-images")
+
+        def copy(stem: str) -> Path:
+            return folder / re.sub(unfit, "_", stem + image.suffix)
+
+        stem = free_stem(image, lambda s: copy(s).exists() and not filecmp.cmp(copy(s), image))
+        if not folder.exists():
+            logging.getLogger("lbf").warning(
+                "Images that %s cannot name are copied to %s.", self.path, folder
+            )
+        with replacing(copy(stem)) as scratch:
+            shutil.copyfile(image, scratch)
+        return copy(stem)
+
+    def name(self, image: Path, unfit: str = NOT_TEXT) -> str:
+        """What the output file calls the image."""
+        return self.relative(self.lasting(image, unfit))
 
     @contextmanager
     def file(self) -> Iterator[TextIO]:
         """The output as a text file, which appears once it is whole."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
         with (
             replacing(self.path) as scratch,
-            scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
+            scratch.open("w", encoding="utf-8", newline="") as file,
         ):
             yield file
-
-    @contextmanager
-    def folder(self) -> Iterator[Path]:
-        """A scratch folder, whose files move into the output folder once all are written."""
-        is_new = not self.path.exists()
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            with tempfile.TemporaryDirectory(".part", ".", self.path) as scratch:
-                yield Path(scratch)
-                _move(Path(scratch), self.path)
-        except BaseException:
-            if is_new:
-                with suppress(OSError):
-                    self.path.rmdir()
-            raise
 
 
 def box_or_bounds(sample: Sample) -> np.ndarray:
@@ -82,30 +97,12 @@ def score_of(sample: Sample) -> float | None:
     return None
 
 
-def link_image(image: Path, folder: Path, is_taken: Callable[[str], bool]) -> str:
-    """Link or copy an image into `folder` under a stem that is not taken, and return the stem."""
+def free_stem(image: Path, is_taken: Callable[[str], bool]) -> str:
+    """A stem for a copy of the image: its own, with a hash added if that is taken."""
     if not image.is_file():
         raise InputError(f"{image}: no such image, and this format needs it beside its labels")
     stem = plain = image.stem.lstrip(".") or "image"
     salts = count()
     while is_taken(stem):
         stem = f"{plain}-{zlib.crc32(os.fsencode(image), next(salts)):08x}"
-    link = folder / (stem + image.suffix)
-    try:
-        link.symlink_to(image)
-    except FileExistsError:
-        raise
-    except OSError:  # Windows, or a file system without links
-        shutil.copyfile(image, link)
     return stem
-
-
-def _move(source: Path, target: Path) -> None:
-    for entry in source.iterdir():
-        goal = target / entry.name
-        if not os.path.lexists(goal):
-            entry.rename(goal)
-        elif entry.is_dir() and goal.is_dir():
-            _move(entry, goal)
-        else:
-            raise InputError(f"{goal} exists, and is not overwritten")

@@ -1,51 +1,58 @@
 """One .pts file for each object, beside its image, counting pixels from 1 (300-W, Menpo)."""
 
 import re
+import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.dataset import Sample
-from lbf.formats.labels.output import Output, link_image
+from lbf.formats import embedded
+from lbf.formats.atomic import adding
+from lbf.formats.labels.output import Output, free_stem
 from lbf.formats.listing import list_files
+from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.paths import ImageIndex
 from lbf.formats.parsing.text import point, read_text, rounded
 
 SUFFIXES = frozenset({".pts"})
+MAX_BYTES = 10**6  # 100 for each of 10,000 landmarks
 
 
-def read(path: Path, images: Path | None) -> Iterator[Sample]:
-    root, files = (path, list_files(path, SUFFIXES)) if path.is_dir() else (path.parent, [path])
-    index = ImageIndex()
-    for file in files:
-        folder = images / file.parent.relative_to(root) if images else file.parent
-        image = index.find(folder / file.stem) or index.find(
-            folder / re.sub(r"_\d+$", "", file.stem)
-        )
-        yield Sample(image or folder / f"{file.stem}.jpg", _points(file) - 1, origin=str(file))
+def read(path: Path, reading: Reading) -> Iterator[Entry]:
+    root, index = path if path.is_dir() else path.parent, ImageIndex()
+    for file in reading.label_files(path, SUFFIXES):
+        folder = (reading.images or root) / file.parent.relative_to(root)
+        with reading.entry(file):
+            image = index.find(folder / file.stem) or index.find(
+                folder / re.sub(r"_\d+$", "", file.stem)
+            )
+            yield _entry(file, image or folder / f"{file.stem}.jpg")
 
 
-def _points(file: Path) -> np.ndarray:
-    head, _, rest = read_text(file).partition("{")
+def _entry(file: Path, image: Path) -> Entry:
+    head, _, rest = read_text(file, limit=MAX_BYTES).partition("{")
     body, closed, tail = rest.partition("}")
     if not closed or re.search(r"\d", tail):
         raise InputError(f"{file}: expected one list of points between {{ and }}")
     lines = enumerate(body.split("\n"), head.count("\n") + 1)
     points = [point(line, f"{file}, line {number}") for number, line in lines if line.strip()]
-    stated = re.search(r"n_points\s*:\s*0*(\d+)", head, re.IGNORECASE)
-    if stated and stated[1] != str(len(points)):
-        raise InputError(f"{file}: n_points is {stated[1][:20]}, but it has {len(points)} points")
-    return np.reshape(points, (-1, 2))
+    stated = dict(re.findall(r"\b(\w+)\s*:\s*0*(\d+)", head.lower()))
+    if (count := stated.get("n_points")) not in (None, str(len(points))):
+        raise ValueError(f"n_points is {count:.20}, but it has {len(points)} points")
+    size = stated_size(stated.get("image_size_x"), stated.get("image_size_y"))
+    from_zero = np.reshape(points, (-1, 2)) - 1
+    return Entry(image, str(file), from_zero, image_size=size, is_located=True)
 
 
 def write(output: Output) -> None:
     root = output.path.resolve()
-    if root.is_dir() and (old := next(list_files(output.path, SUFFIXES), None)):
-        raise InputError(f"{old} exists, and labels are not overwritten; choose another folder")
     index = ImageIndex()
-    with output.folder() as scratch:
+    with adding(output.path) as scratch:
+        if old := next(list_files(output.path, SUFFIXES), None):
+            raise InputError(f"{old} exists, and labels are not overwritten; choose another folder")
         for image, samples in output.photos:
             if not samples:
                 continue
@@ -71,4 +78,11 @@ def _place(image: Path, tails: list[str], root: Path, scratch: Path, index: Imag
         shadows = index.matches(root / re.sub(r"_\d+$", "", stem))
         return labelled or bool(shadows) or any(index.matches(root / s) for s in stems)
 
-    return scratch / link_image(image, scratch, is_taken)
+    stem = free_stem(image, is_taken)
+    link = scratch / (stem + image.suffix)
+    if not embedded.is_extracted(image):
+        with suppress(OSError):  # Windows, or a file system without links
+            link.symlink_to(image)
+    if not link.exists():
+        shutil.copyfile(image, link)
+    return scratch / stem

@@ -1,5 +1,6 @@
 """TPS, from morphometrics. `read` leaves y pointing up, as the images are not yet found."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -7,34 +8,52 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.dataset import Sample
 from lbf.formats.labels.output import Output
+from lbf.formats.parsing.entries import Entry, Reading
 from lbf.formats.parsing.paths import written_path
-from lbf.formats.parsing.text import one_line, point, read_lines, reading, rounded
+from lbf.formats.parsing.text import one_line, point, read_lines, rounded
 
 _CURVE_KEYS = ("curves", "outlines", "points")
 
 
-def read(path: Path) -> Iterator[Sample]:
-    lines = read_lines(path)
-    start, points = "", np.empty((0, 2))
+def read(path: Path, reading: Reading) -> Iterator[Entry]:
+    for lines in _specimens(path):
+        with reading.entry(lines[0][0]):
+            yield _entry(iter(lines))
+
+
+def _specimens(path: Path) -> Iterator[list[tuple[str, str]]]:
+    """The places and texts of the lines from each LM= to the next."""
+    lines: list[tuple[str, str]] = []
+    for place, line in read_lines(path):
+        if line.startswith(("#", '"')):
+            continue
+        if re.match(r"(?i)lm3?\s*=", line):
+            if lines:
+                yield lines
+            lines = []
+        elif not lines:
+            raise InputError(f"{place}: expected LM=, found {line[:40]!r}")
+        lines.append((place, line))
+    if lines:
+        yield lines
+
+
+def _entry(lines: Iterator[tuple[str, str]]) -> Entry:
+    start, head = next(lines)
+    if head.lower().startswith("lm3"):
+        raise ValueError("LM3= marks 3-D landmarks; only 2-D ones can be read")
+    points = np.reshape([point(*row) for row in _block(lines, head, start)], (-1, 2))
+    points[(points == -1).all(axis=1)] = np.nan
     keys: dict[str, str] = {}
     for place, line in lines:
         key, equals, value = (part.strip() for part in line.partition("="))
         key = key.lower()
-        if key == "lm3":
-            raise InputError(f"{place}: LM3= marks 3-D landmarks; only 2-D ones can be read")
-        if key == "lm":
-            if start:
-                yield _specimen(start, points, keys)
-            start, keys = place, {}
-            points = np.reshape([point(*row) for row in _block(lines, line, place)], (-1, 2))
-        elif line.startswith(("#", '"')):
-            continue
-        elif not start or not equals:
-            expected = f"KEY=value after {len(points)} points" if start else "LM="
-            raise InputError(f"{place}: expected {expected}, found {line[:40]!r}")
-        elif key in _CURVE_KEYS:
+        if not equals:
+            raise InputError(
+                f"{place}: expected KEY=value after {len(points)} points, found {line[:40]!r}"
+            )
+        if key in _CURVE_KEYS:
             rows = [text for text, _ in _block(lines, line, place)] if key == "points" else []
             block = "".join(f"{row}\n" for row in [f"{key.upper()}={value}", *rows])
             keys["curves"] = keys.get("curves", "") + block.replace(",", ".")
@@ -42,8 +61,11 @@ def read(path: Path) -> Iterator[Sample]:
             raise InputError(f"{place}: a second IMAGE= for one LM=")
         else:
             keys[key] = value.replace(",", ".") if key == "scale" else value
-    if start:
-        yield _specimen(start, points, keys)
+    if not len(points) and "POINTS=" in keys.get("curves", ""):
+        raise ValueError("only curves; append them to the landmarks, as tpsUtil can")
+    if not (name := keys.pop("image", "") or keys.get("id")):
+        raise ValueError("the specimen has no IMAGE=")
+    return Entry(written_path(name.strip('"')), start, points, extra=keys)
 
 
 def _block(lines: Iterator[tuple[str, str]], head: str, place: str) -> Iterator[tuple[str, str]]:
@@ -59,16 +81,6 @@ def _block(lines: Iterator[tuple[str, str]], head: str, place: str) -> Iterator[
         yield line, row_place
     if found < int(count):
         raise InputError(f"{place}: {head}, but {found} points follow")
-
-
-def _specimen(place: str, points: np.ndarray, keys: dict[str, str]) -> Sample:
-    if not len(points) and "points=" in keys.get("curves", "").lower():
-        raise InputError(f"{place}: only curves; append them to the landmarks, as tpsUtil can")
-    if not (name := keys.pop("image", "") or keys.get("id")):
-        raise InputError(f"{place}: the specimen has no IMAGE=")
-    points[(points == -1).all(axis=1)] = np.nan
-    with reading(place):
-        return Sample(written_path(name.strip('"')), points, origin=place, extra=keys)
 
 
 def write(output: Output) -> None:

@@ -3,21 +3,20 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lbf.errors import InputError
-from lbf.formats.dataset import Sample
+from lbf.formats.parsing.entries import Entry, Reading
 from lbf.formats.parsing.paths import written_path
-from lbf.formats.parsing.text import numbers, read_lines, reading
+from lbf.formats.parsing.text import numbers, read_lines
 
 _FLAGS = ("pose", "expression", "illumination", "make-up", "occlusion", "blur")
 
 
-def read(path: Path) -> Iterator[Sample]:
+def read(path: Path, reading: Reading) -> Iterator[Entry]:
     for place, line in read_lines(path):
-        *cells, name = line.split(maxsplit=206)
-        if len(cells) != 206:
-            raise InputError(f"{place}: {len(cells) + 1} fields, but a WFLW line has 207")
-        values = numbers(cells, place)
-        flags = dict(zip(_FLAGS, cells[200:], strict=True))
-        with reading(place):
-            source = written_path(name)
-        yield Sample(source, values[:196].reshape(-1, 2), values[196:200], None, place, flags)
+        with reading.entry(place):
+            *cells, name = line.split(maxsplit=206)
+            if len(cells) != 206:
+                raise ValueError(f"{len(cells) + 1} fields, but a WFLW line has 207")
+            values = numbers(cells, place)
+            points, box = values[:196].reshape(-1, 2), values[196:200].tolist()
+            flags = dict(zip(_FLAGS, cells[200:], strict=True))
+            yield Entry(written_path(name), place, points, box, extra=flags)

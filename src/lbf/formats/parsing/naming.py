@@ -1,105 +1,94 @@
-"""Samples from the formats in which each point carries its own name."""
+"""The landmarks of a data set, from the names that its file gives them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from difflib import SequenceMatcher
+from typing import Any
 
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.dataset import Sample
+from lbf.formats.parsing.entries import Entry, Reading
 from lbf.formats.parsing.text import natural_key
-from lbf.geometry.boxes import area
 from lbf.geometry.layout import Layout
 
 MAX_LANDMARKS = 10_000
+_ALIKE = 0.75  # difflib's ratio: "nsoe" reaches it for "nose", but not "left" for "right"
 
 
-@dataclass
-class NamedObject:
-    """A sample whose layout is not known until the whole file is read. `points` is (n, 2)."""
-
-    source: Path
-    place: str
-    names: Sequence[str]
-    points: np.ndarray
-    box: Sequence[float] | None = None
-    extra: Mapping[str, str] = field(default_factory=dict)
+def is_rare(count: int, total: int) -> bool:
+    """Whether a landmark is in so few of `total` objects that its name may be a slip."""
+    return total >= 3 and count <= max(1, total // 20)
 
 
-class Mark(NamedTuple):
-    """A point (x, y) or a box (left, top, right, bottom) drawn on an image, perhaps in a group."""
+def match_names(entries: list[Entry], reading: Reading) -> Iterator[Entry]:
+    """Give entries whose points are named one layout, in which those they lack are missing.
 
-    label: str
-    group: object
-    values: Sequence[float]
-
-
-def all_names(objects: Iterable[NamedObject]) -> list[str]:
-    """Every name that is used, in natural order."""
-    return sorted({name for item in objects for name in item.names}, key=natural_key)
-
-
-def to_samples(
-    objects: Sequence[NamedObject], names: Sequence[str], layout: Layout | None = None
-) -> Iterator[Sample]:
-    """Put each object's points in the order of `names`. Those it lacks are missing."""
-    layout = layout or Layout(tuple(names))
-    places = {name: place for place, name in enumerate(names)}
+    Its names are in natural order, unless the entries' own layout declares another.
+    """
+    users: dict[str, set[int]] = defaultdict(set)  # the entries that have each name
+    for index, entry in enumerate(entries):
+        for name in entry.names:
+            users[name].add(index)
     # Names that differ from object to object would take memory by the square of their number.
-    if len(names) > min(MAX_LANDMARKS, 100 + 10 * max((len(o.names) for o in objects), default=0)):
-        raise InputError(f"{objects[0].place}: the file has {len(names)} different landmark names")
-    for item in objects:
-        order = [places[name] for name in item.names]
-        if len(set(order)) < len(order):
-            twice = names[int(np.bincount(order).argmax())]
-            raise InputError(
-                f"{item.place}: two points are named {twice!r}; each object needs its own box"
-                " or group, and each of its points its own name"
-            )
+    if len(users) > min(MAX_LANDMARKS, 100 + 10 * max(len(entry.names) for entry in entries)):
+        raise InputError(f"{entries[0].place}: the set has {len(users)} different landmark names")
+    declared = entries[0].layout.names if entries[0].layout else ()
+    usual = set(Counter(frozenset(entry.names) for entry in entries).most_common(1)[0][0])
+    strays = {
+        name: meant
+        for name in users.keys() - declared
+        if (meant := _meant(name, users, len(entries)))
+    }
+    company = {name for e in entries if not usual.isdisjoint(e.names) for name in e.names}
+    good = []
+    for entry in entries:
+        with reading.entry(entry.place):
+            if len(set(entry.names)) < len(entry.names):
+                raise ValueError(
+                    f"two points are named {Counter(entry.names).most_common(1)[0][0]!r}; each"
+                    " object needs its own box or group, and each of its points its own name"
+                )
+            if company.isdisjoint(entry.names):
+                raise ValueError(
+                    f"{entry.names[0]!r} is of another kind of object than {min(usual)!r}:"
+                    " they share no landmark"
+                )
+            if stray := next((name for name in entry.names if name in strays), None):
+                raise ValueError(f"stray label {stray!r}, where others have {strays[stray]!r}")
+            good.append(entry)
+    used = {name for entry in good for name in entry.names}
+    names = [name for name in declared if name in used]
+    names += sorted(used.difference(declared), key=natural_key)
+    layout, places = Layout(tuple(names)), {name: place for place, name in enumerate(names)}
+    for entry in good:
         points = np.full((len(names), 2), np.nan)
-        points[order] = item.points
-        yield Sample(item.source, points, item.box, layout, item.place, item.extra)
+        points[[places[name] for name in entry.names]] = entry.points
+        yield replace(entry, points=points, layout=layout)
 
 
-def gather(source: Path, place: str, points: list[Mark], boxes: list[Mark]) -> list[NamedObject]:
-    """Sort an image's loose points into objects: by group or, where names repeat, by box."""
-    groups: dict[object, list[Mark]] = defaultdict(list)
-    for mark in points:
-        groups[mark.group].append(mark)
-    objects = []
-    for group, marks in groups.items():
-        labels = np.array([mark.label for mark in marks])
-        values = np.array([mark.values for mark in marks], np.float64)
-        parts = [np.ones(len(marks), bool)]
-        if len(set(labels)) < len(marks):
-            inside = _inside(values, boxes)
-            if (inside.sum(axis=0) == 1).all():  # if not, `to_samples` reports the repeat
-                parts = [part for part in inside if part.any()]
-        for part in parts:
-            box = box_of(values[part], group, boxes)
-            objects.append(NamedObject(source, place, labels[part].tolist(), values[part], box))
-    return objects
+def _meant(name: str, users: dict[str, set[int]], total: int) -> str | None:
+    """The more common name that `name` seems to be a slip for. No object has them both."""
+    own = users[name]
+    for other, others in users.items() if len(own) < total else ():
+        # Of two spellings that are as common as each other, the first one used is right.
+        if not own.isdisjoint(others) or (len(others), -min(others)) < (len(own), -min(own)):
+            continue
+        is_alike = SequenceMatcher(None, _plain(name), _plain(other)).ratio() >= _ALIKE
+        if (
+            _plain(name) == _plain(other)
+            or (is_alike and len(others) >= 2 * len(own) and 2 * len(others) > total)
+            or (is_rare(len(own), total) and len(own) + len(others) == total)
+        ):
+            return other
+    return None
 
 
-def box_of(points: np.ndarray, group: object, boxes: list[Mark]) -> Sequence[float] | None:
-    """The box of the points' own group, or else the tightest loose box around most of them."""
-    half = np.isfinite(points[:, 0]).sum() / 2
-    counts = _inside(points, boxes).sum(axis=1).tolist()
-    fits = [
-        (box.group is not None, count, -area(np.array(box.values)), box.values)
-        for box, count in zip(boxes, counts, strict=True)
-        if (count > half if box.group is None else box.group == group)
-    ]
-    return max(fits)[-1] if fits else None
-
-
-def _inside(points: np.ndarray, boxes: list[Mark]) -> np.ndarray:
-    """Whether each box holds each point: (boxes, points)."""
-    corners = np.reshape([box.values for box in boxes], (-1, 2, 1, 2))
-    return np.logical_and.reduce((points >= corners[:, 0]) & (points <= corners[:, 1]), axis=2)
+def _plain(name: str) -> str:
+    """A name without case, spaces, joining marks or leading zeros."""
+    return re.sub(r"[\s_.-]|(?<![0-9])0+(?=[0-9])", "", name.casefold())
 
 
 def mirror_map(flip_idx: Any, count: int, place: object) -> tuple[int, ...] | None:

@@ -46,38 +46,39 @@ class ImageIndex:
                     index[stem + dot + suffix].append(entry.name)
         return [folder / name for name in self._folders[folder].get(_fold(path.name), ())]
 
+    def holds(self, path: Path) -> bool:
+        return bool(self.matches(path)) or os.path.isfile(path)  # noqa: PTH113 (never raises)
+
     def find(self, path: Path) -> Path | None:
         found = self.matches(path)
-        if path in found or (not found and os.path.isfile(path)):  # noqa: PTH113 (never raises)
+        if path in found or (not found and self.holds(path)):
             return path
         found = [image for image in found if image.stem == path.name] or found
         if len(found) > 1:
-            raise InputError(f"{path} could be {found[0].name} or {found[1].name}")
+            raise ValueError(f"{path} could be {found[0].name} or {found[1].name}")
         return found[0] if found else None
 
 
-def locate(names: Iterable[Path], file: Path, images: Path | None) -> dict[Path, Path]:
-    """Where each image named in `file` is or, if it is not found, where it should be.
+def locate(
+    names: Iterable[Path], file: Path, images: Path | None, index: ImageIndex
+) -> dict[Path, Path]:
+    """Where to look, with `index.find`, for each image that is named in `file`.
 
     Names count from `images`, or else from the file's folder. If none is there, the folders near
     the file are tried, and one is chosen for all names. Leading folders in the names, as from
     another computer, are dropped as long as the names stay distinct.
     """
     base = images or (file if file.is_dir() else file.parent)
-    index = ImageIndex()
-    found = {
-        name: None if images and name.is_absolute() else index.find(base / name)
-        for name in dict.fromkeys(names)
-    }
-    if lost := [name for name, path in found.items() if path is None]:
-        roots = [base] if images or len(lost) < len(found) else _nearby(base, file.stem)
+    places = {name: base / name for name in names}
+    if lost := [n for n in places if (images and n.is_absolute()) or not index.holds(base / n)]:
+        roots = [base] if images or len(lost) < len(places) else _nearby(base, file.stem)
         probes = lost[:: max(len(lost) // _PROBES, 1)]
         ranks = {
             (root, depth): (hits, root == base, depth, _names_folder(file.stem, root))
             for depth in range(1, max(len(name.parts) for name in probes) + 1)
-            if len({_tail(name, depth) for name in found}) == len(found)
+            if len({_tail(name, depth) for name in places}) == len(places)
             for root in roots
-            if (hits := sum(bool(index.find(root / _tail(name, depth))) for name in probes))
+            if (hits := sum(index.holds(root / _tail(name, depth)) for name in probes))
             # Another folder can hold a few unrelated images with the same names.
             and (root == base or 2 * hits > len(probes))
         }
@@ -89,8 +90,7 @@ def locate(names: Iterable[Path], file: Path, images: Path | None) -> dict[Path,
                     f"{file}: its images could be those in {root} or in {rivals[0][0]};"
                     " choose with --images"
                 )
-            found |= {name: index.find(root / _tail(name, depth)) for name in lost}
-    places = {name: path or index.find(base / name) or base / name for name, path in found.items()}
+            places |= {name: root / _tail(name, depth) for name in lost}
     return {name: real_path(path) if ".." in path.parts else path for name, path in places.items()}
 
 

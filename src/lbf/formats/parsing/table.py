@@ -1,16 +1,17 @@
 """CSV as spreadsheets save it: any usual separator, title rows, empty rows, decimal commas."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.parsing.text import numbers, read_text
+from lbf.formats.parsing.entries import Reading
+from lbf.formats.parsing.text import numbers, read_text, split_lines
 
 _HEADER_WITHIN = 50  # rows
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -37,60 +38,61 @@ class Table:
     """The rows below the first one that `is_header` accepts. `wanted` describes that one."""
 
     def __init__(self, path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> None:
-        self._path, self._text = path, read_text(path)
+        self._path = path
         self._marks: dict[str, str] = {}  # where each decimal mark was first seen
         self._only_thousands, self._has_hundreds = True, False
-        headers = []
+        head, headers = read_text(path, head=True), []
         for separator in ",;\t|":
-            try:
-                for line, row in islice(self._split(separator, strict=False), _HEADER_WITHIN):
-                    if len(row) > 1 and is_header(titles := [unescape(cell) for cell in row]):
-                        headers.append((len(row), separator, line, titles))
+            with suppress(InputError):  # the wrong separator can make a cell too long
+                for line, row in islice(self._split(head, separator, False), _HEADER_WITHIN):
+                    if len(row) > 1 and is_header(row):
+                        headers.append((len(row), separator, line))
                         break
-            except InputError:
-                continue  # the wrong separator can make a cell too long
         if not headers:
             raise InputError(f"{path}: found no header row with {wanted}")
-        _, self._separator, self._header_line, self.header = max(headers)
+        _, self._separator, header_line = max(headers)
+        self._rows = self._split(read_text(path), self._separator, True)
+        self.header = next(row for line, row in self._rows if line >= header_line)
         while not self.header[-1]:
             self.header.pop()
 
-    def rows(self) -> Iterator[tuple[str, list[str]]]:
+    def rows(self, reading: Reading) -> Iterator[tuple[str, list[str]]]:
         """Each row's place and cells. Empty rows and repeats of the header are left out."""
         width = len(self.header)
-        for line, row in self._split(self._separator, strict=True):
-            place, cells = f"{self._path}, line {line}", [unescape(cell) for cell in row]
-            if line <= self._header_line or not any(cells) or cells[:width] == self.header:
+        for line, cells in self._rows:
+            place = f"{self._path}, line {line}"
+            if not any(cells) or cells[:width] == self.header:
                 continue
             if len(cells) < width or any(cells[width:]):
-                raise InputError(f"{place}: {len(cells)} cells, but the header has {width}")
-            yield place, cells[:width]
+                reading.reject(f"{place}: {len(cells)} cells, but the header has {width}")
+            else:
+                yield place, cells[:width]
+        if len(self._marks) > 1:
+            first, second = self._marks.values()
+            raise InputError(f"{second} has another decimal mark than {first}")
         for mark, first in self._marks.items():
             plain = mark == "." and self._separator == ","
             if self._only_thousands and self._has_hundreds and not plain:
                 raise InputError(f"{first} could be thousands; save without digit grouping")
 
     def numbers(self, cells: Sequence[str], place: str) -> np.ndarray:
-        """Parse cells, and see that no decimal mark of the file may be a thousands separator."""
+        """Parse cells. Their decimal marks are noted, for `rows` to check at its end."""
         values = numbers(cells, place)
         joined = "".join(cells)
         for mark in ".,":
             if mark in joined and mark not in self._marks:
                 self._marks[mark] = f"{place}: {next(cell for cell in cells if mark in cell)!r}"
-        if len(self._marks) > 1:
-            first, second = self._marks.values()
-            raise InputError(f"{second} has another decimal mark than {first}")
         if self._only_thousands:
             marked = (cell for cell in cells if "." in cell or "," in cell)
             self._only_thousands = all(map(_THOUSANDS.fullmatch, marked))
             self._has_hundreds |= bool((values >= 100).any())
         return values
 
-    def _split(self, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-        lines = io.StringIO(self._text)
+    def _split(self, text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+        lines = split_lines(text)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
         try:
             for row in reader:
-                yield reader.line_num, row
+                yield reader.line_num, [unescape(cell) for cell in row]
         except csv.Error as error:
             raise InputError(f"{self._path}, line {reader.line_num}: {error}") from None

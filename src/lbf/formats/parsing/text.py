@@ -2,6 +2,7 @@
 
 import json
 import re
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,20 +12,36 @@ import numpy as np
 
 from lbf.errors import InputError
 
+MAX_BYTES = 10**9  # four times COCO's own person_keypoints_train2017.json
+HEAD_BYTES = 10**6  # a file's format shows in these, even a CSV header of 10,000 landmarks
 _ABSENT = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save it as UTF-8") from None
+def read_text(path: Path, *, limit: int = MAX_BYTES, head: bool = False) -> str:
+    """A file of at most `limit` bytes or, with `head`, just its start. Lines end with \\n."""
+    from bs4.dammit import UnicodeDammit
+
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{path}: not a regular file")
+    if status.st_size > limit:
+        raise InputError(f"{path}: over the limit of {limit / 10**6:,g} MB for such a file")
+    with path.open("rb") as file:
+        if not (raw := file.read(HEAD_BYTES if head else -1)):
+            return ""
+    # A byte-order mark decides. Without one, the first of these encodings that fits is taken.
+    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def split_lines(text: str) -> Iterator[str]:
+    """The lines with their ends, one at a time, so that a refusal need not wait for the rest."""
+    return (match[0] for match in re.finditer(r".*\n|.+", text))
 
 
 def read_lines(path: Path) -> Iterator[tuple[str, str]]:
     """The place and the stripped text of each line that is not blank."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(split_lines(read_text(path)), 1):
         if line := line.strip():
             yield f"{path}, line {number}", line
 
@@ -38,12 +55,14 @@ def read_json(path: Path) -> Any:
 
 
 @contextmanager
-def reading(place: object) -> Iterator[None]:
+def blaming(place: object) -> Iterator[None]:
     """Blame the errors that a malformed record causes on its `place`."""
     try:
         yield
     except InputError:
         raise
+    except OSError as error:
+        raise InputError(f"{error.filename or place}: {error.strerror}") from None
     except KeyError as error:
         raise InputError(f"{place}: {error} is missing") from None
     except ValueError as error:
@@ -71,6 +90,16 @@ def point(line: str, place: str) -> np.ndarray:
     if len(cells) != 2:
         raise InputError(f"{place}: expected x and y, found {line[:40]!r}")
     return numbers([cell.rstrip(",") for cell in cells], place)
+
+
+def flag(cell: str) -> bool | None:
+    """Parse yes or no, as a word or as a number above 0 or not. A blank gives None."""
+    if (word := cell.lower()) in ("true", "yes", "visible", "false", "no"):
+        return word not in ("false", "no")
+    try:
+        return None if word in _ABSENT else float(word.replace(",", ".")) > 0
+    except ValueError:
+        raise ValueError(f"{cell[:40]!r} is not 0, 1, true or false") from None
 
 
 def rounded(values: np.ndarray | Sequence[float]) -> Any:
