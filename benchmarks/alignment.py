@@ -2,180 +2,160 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+import command
 import numpy as np
-from harness import (
-    DATA,
-    MODELS,
-    dlib_model_path,
-    dlib_peers,
-    dlib_points,
-    errors,
-    race,
-    splits,
-    table,
-)
-from harness import test_faces as faces
-from harness import test_photos as photos
+import peers
+from command import Options
+from harness import DATA, by_split, photos_of, race, table, test_faces
+from measures import pupil_errors, tight_box
 
 import lbf
-from lbf.kernels.cascade import run
-from lbf.model.file import locate
-from lbf.model.fitter import Fitter
-from lbf.model.jobs import fill_job, new_jobs
+
+STOCK = "dlib, stock model"
 
 
-def opencv_peer() -> tuple[Callable, int]:
-    """FacemarkLBF at its default size, and its bytes. Python cannot train one, so it is random."""
-    import cv2
+class Aligner(NamedTuple):
+    """fit: from an image and a box. boxes: as it takes them. error: its cell. size: in bytes."""
 
-    cv2.setNumThreads(1)
-    rng, sizes = (
-        np.random.default_rng(0),
-        {"stages_n": 5, "tree_n": 6, "tree_depth": 5, "n_landmarks": 68},
-    )
-    arrays = {"regressor_meanshape": 2 * lbf.load().cascade.start.astype(float)}
-    for stage in range(5):
-        arrays[f"weights_{stage}"] = rng.normal(0, 1e-3, (136, 68 * 6 * 16))
-        for point, tree in np.ndindex(68, 6):
-            arrays[f"tree_{stage}_{point}_{tree}"] = rng.uniform(-0.15, 0.15, (32, 4))
-    with TemporaryDirectory() as folder:
-        path = str(Path(folder, "model.yml"))
-        storage = cv2.FileStorage(path, cv2.FILE_STORAGE_WRITE)
-        for name, value in (sizes | arrays).items():
-            storage.write(name, value)
-            if name.startswith("tree_") and name not in sizes:
-                storage.startWriteStruct(name.replace("tree", "thresholds"), cv2.FILE_NODE_SEQ)
-                for threshold in rng.integers(-20, 20, 32).tolist():
-                    storage.write("", threshold)
-                storage.endWriteStruct()
-        storage.release()
-        facemark = cv2.face.createFacemarkLBF()
-        facemark.loadModel(path)
-    return facemark.fit, sum(array.nbytes for array in arrays.values())
+    fit: Callable
+    boxes: list
+    error: str
+    size: int
 
 
-def each(fit: Callable, images: list[np.ndarray], boxes: list) -> None:
+def fit_each(fit: Callable, images: Sequence[np.ndarray], boxes: Sequence) -> None:
     for image, box in zip(images, boxes, strict=True):
         fit(image, box)
 
 
-def beside_peers() -> None:
-    import dlib
+def official_errors(model: lbf.Model, faces: lbf.Dataset, photos: list[np.ndarray]) -> np.ndarray:
+    """The error of each face, from its own box."""
+    return pupil_errors(model.align_many(photos, [face.box for face in faces]).points, faces.points)
 
-    boxes, (opencv, opencv_bytes) = [sample.box for sample in faces()], opencv_peer()
-    rectangles = [dlib.rectangle(*map(round, box)) for box in boxes]
-    corners = [np.array([[r.left(), r.top(), r.width(), r.height()]], np.int32) for r in rectangles]
-    stock, predict = "dlib, stock model", dlib_peers()[1]
-    theirs = [dlib_points(predict(*pair)) for pair in zip(photos(True), rectangles, strict=True)]
-    entrants = {
-        stock: (predict, rectangles, splits(errors(theirs)), dlib_model_path().stat().st_size),
-        "OpenCV FacemarkLBF": (opencv, corners, "", opencv_bytes),
+
+def file_size(model: lbf.Model) -> int:
+    with TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model.lbf"))
+        return path.stat().st_size
+
+
+def dlib_aligner(predict: Callable, faces: lbf.Dataset, photos: list, size: int) -> Aligner:
+    boxes = [peers.dlib_rectangle(face.box) for face in faces]
+    points = [peers.dlib_points(shape) for shape in map(predict, photos, boxes)]
+    return Aligner(predict, boxes, by_split(pupil_errors(points, faces.points), faces), size)
+
+
+def from_boxes(options: Options) -> None:
+    """`align` from 300-W's official boxes: error, time and size."""
+    faces, aligners = options.some(test_faces()), {}
+    photos = {"grey": photos_of(faces, grey=True), "colour": photos_of(faces)}
+    if options.peers:
+        size = peers.dlib_file().stat().st_size
+        aligners[STOCK] = dlib_aligner(peers.dlib_predictor(), faces, photos["grey"], size)
+        boxes = [
+            np.int32([[b.left(), b.top(), b.width(), b.height()]]) for b in aligners[STOCK].boxes
+        ]
+        fit, size = peers.facemark()
+        aligners["OpenCV FacemarkLBF"] = Aligner(fit, boxes, "", size)
+    for name, model in options.models.items():
+        error = by_split(official_errors(model, faces, photos["grey"]), faces)
+        aligners[name] = Aligner(model.align, [face.box for face in faces], error, file_size(model))
+    runs = {
+        (name, kind): partial(fit_each, aligner.fit, images, aligner.boxes)
+        for name, aligner in aligners.items()
+        for kind, images in photos.items()
     }
-    for name in MODELS:
-        model = lbf.load(name)
-        error = splits(errors(model.align_many(photos(True), boxes).points))
-        entrants[name] = (model.align, boxes, error, locate(name).stat().st_size)
-    times = race(
-        {
-            (name, grey): partial(each, fit, photos(grey), own)
-            for name, (fit, own, _, _) in entrants.items()
-            for grey in (True, False)
-        }
-    )
+    times = race(runs, rounds=3)
 
-    def speed(name: str, grey: bool) -> str:
-        micros = 1e6 * times[name, grey] / len(boxes)
-        return f"{micros:,.{int(micros < 100)}f} µs, {times[stock, grey] / times[name, grey]:.1f}x"
+    def speed(name: str, kind: str) -> str:
+        micros = 1e6 * times[name, kind] / len(faces)
+        ratio = f", {times[STOCK, kind] / times[name, kind]:.1f}x" if options.peers else ""
+        return f"{micros:,.{int(micros < 100)}f} µs{ratio}"
 
     table(
         ["Model", "Error: common / challenging / full", "Grey", "Colour", "Colour / grey", "MB"],
         (
             [
                 name,
-                error,
-                speed(name, True),
-                speed(name, False),
-                f"{times[name, False] / times[name, True]:.2f}",
-                f"{size / 1e6:.1f}",
+                aligner.error,
+                *(speed(name, kind) for kind in photos),
+                f"{times[name, 'colour'] / times[name, 'grey']:.2f}",
+                f"{aligner.size / 1e6:.1f}",
             ]
-            for name, (_, _, error, size) in entrants.items()
+            for name, aligner in aligners.items()
         ),
     )
 
 
-def costs(model: lbf.Model) -> list[str]:
-    """What two cores gain, what the score costs, and how well the errors are foreseen."""
-    images, boxes = photos(True), [sample.box for sample in faces()]
-    jobs, rows = new_jobs(len(images)), np.empty(len(images) * model.fitter.row_size, np.float32)
-    for i, (image, box) in enumerate(zip(images, boxes, strict=True)):
-        fill_job(jobs, i, image, box)
-    plain = Fitter(replace(model.cascade, judge=None))
-    times = race(
-        {
-            "one": partial(model.align_many, images * 5, boxes * 5, threads=1),
-            "two": partial(model.align_many, images * 5, boxes * 5, threads=2),
-            "scored": partial(run, model.fitter.program, jobs, False, rows),
-            "plain": partial(run, plain.program, jobs, False, rows),
-        },
-        rounds=15,
+def many(options: Options) -> None:
+    """What `align_many` gains from two cores, and how well `errors` foresees the true errors."""
+    faces = options.some(test_faces())
+    images, boxes = photos_of(faces, grey=True), [face.box for face in faces]
+    copies = 5  # enough work that starting the threads does not count
+
+    def row(name: str, model: lbf.Model) -> list[str]:
+        run = partial(model.align_many, images * copies, boxes * copies)
+        times = race({cores: partial(run, threads=cores) for cores in (1, 2)})
+        shapes = model.align_many(images, boxes)
+        true = np.linalg.norm(shapes.points - faces.points, axis=-1)
+        return [
+            name,
+            *(f"{copies * len(faces) / time:,.0f}" for time in times.values()),
+            f"{times[1] / times[2]:.2f}x",
+            f"{shapes.errors.mean():.1f} / {true.mean():.1f} px",
+            f"{np.corrcoef(shapes.errors.ravel(), true.ravel())[0, 1]:.2f}",
+        ]
+
+    speeds = ["Faces a second, one core", "Two cores", "Gain"]
+    table(
+        ["`align_many`", *speeds, "Expected / true error", "Correlation"],
+        (row(*each) for each in options.models.items()),
     )
-    shapes = model.align_many(images, boxes)
-    true = np.linalg.norm(shapes.points - faces().points, axis=-1)
-    return [
-        *(f"{5 * len(images) / times[cores]:,.0f}" for cores in ("one", "two")),
-        f"{times['one'] / times['two']:.2f}x",
-        f"{times['scored'] / times['plain'] - 1:.1%}",
-        f"{shapes.errors.mean():.1f} / {true.mean():.1f} px",
-        f"{np.corrcoef(shapes.errors.ravel(), true.ravel())[0, 1]:.2f}",
-    ]
 
 
-def from_detectors(model: lbf.Model) -> list[tuple[str, int, float, float]]:
-    """For each detector: its faces, the error from its boxes, and that from the official ones."""
-    numbers = {f"{s.source.parent.name}/{s.source.name}": i for i, s in enumerate(faces())}
+def from_detectors(
+    model: lbf.Model, faces: lbf.Dataset | None = None
+) -> list[tuple[str, int, float, float]]:
+    """For each detector: its faces, the error from its boxes, and that from the official ones.
+
+    `faces` are 300-W's, by default its test set. A quarter of the training set has such boxes too.
+    """
+    faces = faces or test_faces()
+    numbers = {f"{face.source.parent.name}/{face.source.name}": i for i, face in enumerate(faces)}
     given = defaultdict(dict)
     with (DATA / "300w" / "detector_boxes.csv").open(newline="") as file:
         for image, detector, *box in csv.reader(file):
             if image in numbers:
                 given[detector][numbers[image]] = [float(side) for side in box]
-    given["tight"] = {
-        i: (*s.points.min(axis=0), *s.points.max(axis=0)) for i, s in enumerate(faces())
-    }
-    official = errors(model.align_many(photos(True), [sample.box for sample in faces()]).points)
-    results = []
+    given["tight"] = dict(enumerate(map(tight_box, faces.points)))
+    photos, results = photos_of(faces, grey=True), []
+    official = official_errors(model, faces, photos)
     for detector, boxes in given.items():
-        points = model.align_many([photos(True)[i] for i in boxes], boxes.values()).points
-        results.append(
-            (detector, len(boxes), errors(points, boxes).mean(), official[list(boxes)].mean())
-        )
+        points = model.align_many([photos[i] for i in boxes], boxes.values()).points
+        errors = pupil_errors(points, faces.points[list(boxes)])
+        results.append((detector, len(boxes), errors.mean(), official[list(boxes)].mean()))
     return results
 
 
-def main() -> None:
-    beside_peers()
-    table(
-        [
-            "`align_many`",
-            "Faces a second, one core",
-            "Two cores",
-            "Gain",
-            "The score adds",
-            "Expected / true error",
-            "Correlation",
-        ],
-        ([name, *costs(lbf.load(name))] for name in MODELS),
-    )
+def other_boxes(options: Options) -> None:
+    """The error from other detectors' boxes."""
     table(
         ["Model", "Boxes", "Faces", "Error", "From official boxes", "Change"],
         (
             [name, detector, count, f"{own:.2f}", f"{official:.2f}", f"{own / official - 1:+.1%}"]
-            for name in MODELS
-            for detector, count, own, official in from_detectors(lbf.load(name))
+            for name, model in options.models.items()
+            for detector, count, own, official in from_detectors(model, options.some(test_faces()))
         ),
     )
+
+
+SECTIONS = (from_boxes, many, other_boxes)
+
+if __name__ == "__main__":
+    command.main(__doc__, SECTIONS)

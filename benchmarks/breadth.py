@@ -1,19 +1,18 @@
 """Each public call and command, on small and large inputs."""
 
-import os
 import sys
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import command
 import numpy as np
-from harness import DATA, LBF, MODELS, dlib_model_path, process, race, table
-from harness import test_faces as faces
+import peers
+from command import Options
+from harness import DATA, LBF, PHOTO, process_table, race, table, test_faces
 from PIL import Image
 
 import lbf
-
-PHOTO = Path(__file__).parents[1] / "examples" / "astronaut.jpg"
 
 
 def inputs() -> dict[str, np.ndarray]:
@@ -30,7 +29,7 @@ def inputs() -> dict[str, np.ndarray]:
     }
 
 
-def calls(model: lbf.Model, image: np.ndarray) -> list[str]:
+def time_calls(model: lbf.Model, image: np.ndarray) -> list[str]:
     shapes = model.find(image)
     tracker = lbf.Tracker(model)
     runs = {
@@ -47,10 +46,22 @@ def calls(model: lbf.Model, image: np.ndarray) -> list[str]:
     return [f"{1e3 * time:.3g}" if time < 1 else f"{1e3 * time:.0f}" for time in times.values()]
 
 
-def layouts() -> list[list[str]]:
-    """A model of 5 of london's points and one of all 189, each from 30 photos."""
+def calls(options: Options) -> None:
+    """The first model's calls, from a thumbnail to 24 megapixels."""
+    heads = ["`align`", "`find`", "Any rotation", "`Tracker`", "`features`", "`crop`", "`draw`"]
+    table(
+        ["Milliseconds", *heads],
+        (
+            [name, *time_calls(options.first_model, image)]
+            for name, image in options.some(list(inputs().items()))
+        ),
+    )
+
+
+def layouts(options: Options) -> None:
+    """A model of 5 of London's points and one of all 189, each trained on 30 photos."""
     data, rows = lbf.read_dataset(DATA / "london" / "points.csv"), []
-    for chosen in ([0, 1, 55, 87, 93], slice(None)):
+    for chosen in options.some(([0, 1, 55, 87, 93], slice(None))):
         model = lbf.train(lbf.Sample(each.source, each.points[chosen]) for each in data[:30])
         images = [(each.image, model.find(each.image)[0].box) for each in data[30:]]
         times = race(
@@ -60,73 +71,58 @@ def layouts() -> list[list[str]]:
             }
         )
         rows.append([len(model.layout), *(f"{1e3 * t / len(images):.2f}" for t in times.values())])
-    return rows
+    table(["Landmarks", "`align`, ms", "`find`, ms"], rows)
 
 
-def commands(folder: Path) -> list[list[str]]:
-    Image.fromarray(inputs()["24 megapixels"]).save(folder / "large.jpg", quality=90)
+def link_photos(folder: Path, faces: lbf.Dataset) -> Path:
     (folder / "photos").mkdir()
-    for sample in faces():
-        (folder / "photos" / sample.source.name).symlink_to(sample.source.resolve())
-    train, python = DATA / "300w" / "train.json", [sys.executable, "-c"]
-    script = [sys.executable, Path(__file__).with_name("dlib_folder.py"), dlib_model_path()]
-    runs = {
-        "`import lbf`": [*python, "import lbf"],
-        "`lbf.load()`": [*python, "import lbf; lbf.load()"],
-        "`lbf --help`": [*LBF, "--help"],
-        "`lbf predict`, one photo": [*LBF, "predict", PHOTO],
-        "`lbf predict`, 24 megapixels": [*LBF, "predict", folder / "large.jpg"],
-        "`lbf predict`, 689 photos": [*LBF, "predict", folder / "photos"],
-        "The same with dlib": [*script, folder / "photos"],
-        "`lbf predict --draw`, 689 photos": [
-            *LBF,
-            "predict",
-            folder / "photos",
-            "--draw",
-            folder / "d",
-        ],
-        "`lbf track`, 4,800 frames": [*LBF, "track", DATA / "video" / "franck.mp4"],
-        "`lbf eval --report`, 2,012 faces": [
-            *LBF,
-            "eval",
-            "face68",
-            train,
-            "--report",
-            folder / "r.html",
-        ],
-        "`lbf info`, 2,012 faces": [
-            *LBF,
-            "info",
-            train,
-            "--sheet",
-            folder / "s.png",
-            "--overwrite",
-        ],
-        "`lbf convert`, 2,012 faces": [*LBF, "convert", train, folder / "t.xml", "--overwrite"],
-    }
-    fresh = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")}
-    results = {"`lbf predict`, the first run": process(*LBF, "predict", PHOTO, env=fresh)}
-    for name, command in runs.items():
-        results[name] = sorted(process(*command) for _ in range(1 if "dlib" in name else 5))
-        results[name] = results[name][len(results[name]) // 2]
-    return [[name, f"{wall:.2f}", f"{peak / 1e6:.0f}"] for name, (wall, _, peak) in results.items()]
+    for face in faces:
+        (folder / "photos" / face.source.name).symlink_to(face.source.resolve())
+    return folder / "photos"
 
 
-def main() -> None:
-    model = lbf.load(MODELS[0])
-    table(
-        [
-            "Milliseconds",
-            "`align`",
-            "`find`",
-            "Any rotation",
-            "`Tracker`",
-            "`features`",
-            "`crop`",
-            "`draw`",
-        ],
-        ([name, *calls(model, image)] for name, image in inputs().items()),
-    )
-    table(["Landmarks", "`align`, ms", "`find`, ms"], layouts())
+def commands(options: Options) -> None:
+    """Whole processes, with the first model."""
+    faces, model, train = test_faces(), options.names[0], DATA / "300w" / "train.json"
+    python, predict = [sys.executable, "-c"], [*LBF, "predict", "--model", model]
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        photos, large = link_photos(folder, faces), folder / "large.jpg"
+        Image.fromarray(inputs()["24 megapixels"]).save(large, quality=90)
+        clip, anew = DATA / "video" / "franck.mp4", "--overwrite"
+        report, sheet = ["--report", folder / "r.html"], ["--sheet", folder / "s.png"]
+        uncompiled = ["env", f"NUMBA_CACHE_DIR={folder / 'cache'}"]
+        process_table({"`lbf predict`, the first run": [*uncompiled, *predict, PHOTO]}, rounds=1)
+        runs = {
+            "`import lbf`": [*python, "import lbf"],
+            "`lbf.load()`": [*python, f"import lbf; lbf.load({model!r})"],
+            "`lbf --help`": [*LBF, "--help"],
+            "`lbf predict`, one photo": [*predict, PHOTO],
+            "`lbf predict`, 24 megapixels": [*predict, large],
+            "`lbf predict`, 689 photos": [*predict, photos],
+            "`lbf predict --draw`, 689 photos": [*predict, photos, "--draw", folder / "d"],
+            "`lbf track`, 4,800 frames": [*LBF, "track", clip, "--model", model],
+            "`lbf eval --report`, 2,012 faces": [*LBF, "eval", model, train, *report],
+            "`lbf info`, 2,012 faces": [*LBF, "info", train, *sheet, anew],
+            "`lbf convert`, 2,012 faces": [*LBF, "convert", train, folder / "t.xml", anew],
+        }
+        process_table(dict(options.some(list(runs.items()))))
+
+
+def dlib_folder(options: Options) -> None:
+    """`lbf predict` on a folder, beside a dlib script that also uses all cores."""
+    faces, script = options.some(test_faces()), Path(__file__).with_name("dlib_folder.py")
     with TemporaryDirectory() as folder:
-        table(["Process", "Seconds", "Peak MB"], commands(Path(folder)))
+        photos = link_photos(Path(folder), faces)
+        runs = {
+            f"{name}, {len(faces)} photos": [*LBF, "predict", photos, "--model", name]
+            for name in options.names
+        }
+        runs["The same with dlib"] = [sys.executable, script, peers.dlib_file(), photos]
+        process_table(runs, rounds=1)
+
+
+SECTIONS, SLOW = (calls, commands), (layouts, dlib_folder)
+
+if __name__ == "__main__":
+    command.main(__doc__, SECTIONS, SLOW)

@@ -1,119 +1,167 @@
-"""`find` and the score, beside dlib's HOG detector."""
+"""`find` and the score, beside YuNet, MediaPipe and dlib."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import command
 import numpy as np
-from harness import DATA, MODELS, dlib_peers, errors, seconds, table, test_faces, test_photos
+import peers
+from alignment import official_errors
+from command import Options
+from harness import (
+    DATA,
+    LBF,
+    PHOTO,
+    by_split,
+    by_turns,
+    one_core,
+    photos_of,
+    process_table,
+    table,
+    test_faces,
+)
+from measures import auc, found, mean, overlaps, points_of, pupil_errors, tally
+from peers import DLIB, FACE_MESH, FULL_RANGE, HOG, YUNET_HALF, YUNET_WHOLE
+from PIL import Image
 
 import lbf
-from lbf.formats.boxes import BoxedImage
-from lbf.geometry.boxes import bounds, iou
 
-OVERLAP = 0.3
-
-
-def tally(truth: list[BoxedImage], found: list[list[Any]]) -> tuple[int, int]:
-    """Faces found, and false alarms: a second box on a face is one, an ignored face is not."""
-    hits = false = 0
-    for photo, boxes in zip(truth, found, strict=True):
-        free = np.ones(len(photo.boxes), bool)
-        for box in np.reshape(boxes, (-1, 1, 4)):
-            overlaps = iou(box, photo.boxes)[0] * free
-            if overlaps.max(initial=0) > OVERLAP:
-                free[overlaps.argmax()] = False
-                hits += 1
-            elif iou(box, photo.ignored).max(initial=0) <= OVERLAP:
-                false += 1
-    return hits, false
+BAD_FIT = 15  # the inter-pupil error over which a fit should get a low score
+WIDER = DATA / "wider" / "test.csv"
 
 
-def auc(high: np.ndarray, low: np.ndarray) -> float:
-    """The chance that a random one of `high` exceeds a random one of `low`."""
-    return float((np.sign(high[:, None] - low) + 1).mean() / 2)
-
-
-def wider() -> None:
-    truth = lbf.read_boxes(DATA / "wider" / "test.csv")
-    hog = dlib_peers()[0]
-
-    def ours(model: lbf.Model, photo: np.ndarray) -> list[Any]:
-        return [shape.box for shape in model.find(photo)]
-
-    finders: dict[str, Callable[[np.ndarray], list[Any]]] = {
-        "dlib HOG alone, upsampled once": lambda photo: [
-            (box.left(), box.top(), box.right(), box.bottom()) for box in hog(photo, 1)
-        ],
-        **{name: partial(ours, lbf.load(name)) for name in MODELS},
-    }
-    photos = [lbf.read_image(each.source) for each in truth]
-    found: dict[str, list[list[Any]]] = {name: [] for name in finders}
-    times = dict.fromkeys(finders, 0.0)
+def wider(options: Options) -> None:
+    """WIDER's test photos: faces found, false alarms and time."""
+    truth = options.some(lbf.read_boxes(WIDER))
+    photos = photos_of(truth)
+    finders = options.finders(YUNET_HALF, YUNET_WHOLE, FULL_RANGE, HOG, timed=True)
     for find in finders.values():
-        find(photos[0])
-    for start in range(0, len(photos), 30):  # by turns
-        for name, find in finders.items():
-            times[name] += seconds(
-                partial(found[name].extend, map(find, photos[start : start + 30]))
-            )
-    slowest = max(times.values())
+        find(photos[0])  # compiles
+    shapes, times = by_turns(finders, dict.fromkeys(finders, photos))
+    unit = YUNET_HALF if options.peers else options.names[0]
+    count = sum(len(photo.boxes) for photo in truth)
     table(
-        [
-            "WIDER test",
-            f"Found, of {sum(len(each.boxes) for each in truth)}",
-            "False",
-            "ms a photo",
-            "Speed",
-        ],
+        ["WIDER test", f"Found, of {count}", "False", "ms a photo", f"Time / {unit}"],
         (
             [
                 name,
-                *tally(truth, found[name]),
-                f"{1e3 * each / len(photos):.1f}",
-                f"{slowest / each:.1f}x",
+                *tally(truth, ([shape.box for shape in own] for own in shapes[name])),
+                f"{1e3 * times[name].mean():.1f}",
+                f"{times[name].mean() / times[unit].mean():.2f}",
             ]
-            for name, each in times.items()
+            for name in finders
         ),
     )
 
 
-def on_300w(model: lbf.Model) -> list[object]:
-    faces, photos = test_faces(), test_photos(True)
-    boxed = model.align_many(photos, [sample.box for sample in faces])
-    official, found = errors(boxed.points), {}
-    for i, photo in enumerate(photos):
-        if shapes := model.find(photo):
-            overlaps = iou(bounds(faces.points[i : i + 1]), np.array([each.box for each in shapes]))
-            if overlaps.max() > OVERLAP:
-                found[i] = shapes[overlaps.argmax()].points
-    rng, empty = np.random.default_rng(0), []
-    for photo in lbf.read_boxes(DATA / "wider" / "test.csv"):  # background that training never saw
-        image = lbf.read_image(photo.source)
-        sides = rng.uniform(40, 0.6 * min(image.shape), (20, 1))
-        corners = rng.random((20, 2)) * (image.shape[::-1] - sides)
-        boxes = np.hstack([corners, corners + sides])
-        clear = iou(boxes, np.vstack([photo.boxes, photo.ignored])).max(axis=1) < 0.1
-        empty += [model.align(image, box).score for box in boxes[clear]]
-    return [
-        len(found),
-        f"{errors(list(found.values()), found).mean():.2f}",
-        f"{official[list(found)].mean():.2f}",
-        f"{auc(boxed.scores[official <= 15], boxed.scores[official > 15]):.3f}",
-        f"{auc(boxed.scores, np.array(empty)):.4f}",
-    ]
-
-
-def main() -> None:
-    wider()
+def from_photos(options: Options) -> None:
+    """300-W's error with no box given, on the faces that each finds and on those that all find."""
+    faces = options.some(test_faces())
+    errors = {
+        name: pupil_errors(points_of(found(find, faces)), faces.points)
+        for name, find in options.finders(FACE_MESH, DLIB).items()
+    }
+    # dlib misses many of the hard faces, and would take them out of everyone's figure.
+    missed = np.isnan([own for name, own in errors.items() if name != DLIB]).any(axis=0)
     table(
         [
-            "300-W test",
-            "Found, of 689",
-            "Error",
-            "From official boxes",
-            "AUC: error over 15",
-            "AUC: background",
+            "300-W, from photos",
+            f"Found, of {len(faces)}",
+            "Error: common / challenging / full",
+            f"On the {np.sum(~missed)} that all but dlib find",
         ],
-        ([name, *on_300w(lbf.load(name))] for name in MODELS),
+        (
+            [
+                name,
+                np.isfinite(own).sum(),
+                by_split(own, faces),
+                "" if name == DLIB else by_split(np.where(missed, np.nan, own), faces),
+            ]
+            for name, own in errors.items()
+        ),
     )
+
+
+def one_face(options: Options) -> None:
+    """The time for one face in a colour photo of 480 pixels, and for a whole process."""
+    photo = np.asarray(Image.open(PHOTO).resize((480, 480)))
+    finders = options.finders(FACE_MESH, YUNET_HALF, YUNET_WHOLE, DLIB, timed=True)
+    shapes, times = by_turns(finders, dict.fromkeys(finders, options.some([photo] * 100)), turn=10)
+    table(
+        ["One photo, 480 x 480", "Faces found", "ms"],
+        ([name, len(shapes[name][0]), f"{1e3 * np.median(times[name]):.1f}"] for name in finders),
+    )
+    commands = {name: [*LBF, "predict", PHOTO, "--model", name] for name in options.names}
+    if options.peers:
+        script = Path(__file__).with_name("one_photo.py")
+        commands |= {
+            FACE_MESH: [peers.mediapipe_python(), script, "mediapipe", PHOTO],
+            YUNET_WHOLE: [sys.executable, script, "yunet", PHOTO, peers.yunet_file()],
+            DLIB: [sys.executable, script, "dlib", PHOTO, peers.dlib_file()],
+        }
+    with one_core():
+        process_table(commands)
+
+
+def background_scores(model: lbf.Model, scenes: Sequence[Any]) -> np.ndarray:
+    """The scores of `align` in random boxes that miss the faces of photos from `read_boxes`."""
+    rng, scores = np.random.default_rng(0), []
+    for scene in scenes:
+        image, faces = lbf.read_image(scene.source), np.vstack([scene.boxes, scene.ignored])
+        sides = rng.uniform(40, 0.6 * min(image.shape), (20, 1))
+        corners = rng.random((20, 2)) * (image.shape[::-1] - sides)
+        for box in np.hstack([corners, corners + sides]):
+            if overlaps(box, faces).max(initial=0) < 0.1:
+                scores.append(model.align(image, box).score)
+    return np.array(scores)
+
+
+class On300W(NamedTuple):
+    """error, official: of the faces found, from `find` and from their boxes. The AUCs: scores'."""
+
+    found: int
+    error: float
+    official: float
+    bad_fit_auc: float
+    background_auc: float
+
+
+def on_300w(
+    model: lbf.Model, faces: lbf.Dataset | None = None, scenes: Sequence[Any] | None = None
+) -> On300W:
+    """`faces` and `scenes` are by default the test sets of 300-W and WIDER."""
+    faces = faces or test_faces()
+    photos = photos_of(faces, grey=True)
+    grey = [lbf.Sample(photo, points) for photo, points in zip(photos, faces.points, strict=True)]
+    errors = pupil_errors(points_of(found(model.find, grey)), faces.points)
+    official, hits = official_errors(model, faces, photos), np.isfinite(errors)
+    scores = model.align_many(photos, [face.box for face in faces]).scores
+    return On300W(
+        int(hits.sum()),
+        mean(errors),
+        mean(official[hits]),
+        auc(scores[official <= BAD_FIT], scores[official > BAD_FIT]),
+        auc(scores, background_scores(model, scenes or lbf.read_boxes(WIDER))),
+    )
+
+
+def scoring(options: Options) -> None:
+    """`find` beside `align` on grey photos, and what the score tells apart."""
+    faces, scenes = options.some(test_faces()), options.some(lbf.read_boxes(WIDER))
+    errors = ["Error", "From official boxes"]
+    aucs = [f"AUC: error over {BAD_FIT}", "AUC: background"]
+    table(
+        ["300-W test", f"Found, of {len(faces)}", *errors, *aucs],
+        (
+            [name, *map(format, on_300w(model, faces, scenes), ("d", ".2f", ".2f", ".3f", ".4f"))]
+            for name, model in options.models.items()
+        ),
+    )
+
+
+SECTIONS = (wider, from_photos, one_face, scoring)
+
+if __name__ == "__main__":
+    command.main(__doc__, SECTIONS)

@@ -1,22 +1,25 @@
-"""What the benchmarks share: the data, the peers, and timing that bears a noisy machine."""
+"""What the benchmarks share: where the data lies, timing that bears a noisy machine, and tables."""
 
 import os
 import platform
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
-from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from measures import Finder, mean
 
 import lbf
 
-DATA = Path(os.environ.get("LBF_DATA", Path(__file__).parents[2] / "shared" / "data"))
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("LBF_DATA", ROOT.parent / "shared" / "data"))
+PHOTO = ROOT / "examples" / "astronaut.jpg"
 LBF = (sys.executable, "-m", "lbf")
 MODELS = ("face68", "face68-fast")
 
@@ -28,42 +31,20 @@ def test_faces() -> lbf.Dataset:
     return lbf.read_dataset(common) + lbf.read_dataset(challenging)
 
 
-@cache
-def test_photos(grey: bool) -> list[np.ndarray]:
-    return [lbf.read_image(sample.source, grey=grey) for sample in test_faces()]
+def photos_of(samples: Iterable[Any], grey: bool = False) -> list[np.ndarray]:
+    return [lbf.read_image(sample.source, grey=grey) for sample in samples]
 
 
-def errors(points: Any, chosen: Iterable[int] | None = None) -> np.ndarray:
-    """The inter-pupil errors of predictions for the `chosen` test faces."""
-    truth = test_faces().points if chosen is None else test_faces().points[list(chosen)]
-    return 100 * np.linalg.norm(np.asarray(points) - truth, axis=-1).mean(axis=-1) / pupils(truth)
+def by_split(errors: np.ndarray, faces: Sequence[lbf.Sample]) -> str:
+    """The mean errors of 300-W's test `faces`: common / challenging / full. NaN is left out."""
+    common = np.array([face.source.parent.name == "common" for face in faces])
+    return " / ".join(f"{mean(part):.2f}" for part in (errors[common], errors[~common], errors))
 
 
-def pupils(points: np.ndarray) -> np.ndarray:
-    between = points[..., 36:42, :].mean(axis=-2) - points[..., 42:48, :].mean(axis=-2)
-    return np.linalg.norm(between, axis=-1)
-
-
-def splits(each: np.ndarray) -> str:
-    return f"{each[:554].mean():.2f} / {each[554:].mean():.2f} / {each.mean():.2f}"
-
-
-def dlib_model_path() -> Path:
-    spec = find_spec("face_recognition_models")  # importing it needs pkg_resources
-    assert spec and spec.origin, 'install the peers: pip install ".[peers]"'
-    return Path(spec.origin).parent / "models" / "shape_predictor_68_face_landmarks.dat"
-
-
-@cache
-def dlib_peers() -> tuple[Any, Any]:
-    """dlib's HOG detector and its stock landmark model."""
-    import dlib
-
-    return dlib.get_frontal_face_detector(), dlib.shape_predictor(str(dlib_model_path()))
-
-
-def dlib_points(found: Any) -> list[tuple[int, int]]:
-    return [(point.x, point.y) for point in found.parts()]
+def seconds(run: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
 
 
 def race(runs: Mapping[Any, Callable[[], object]], rounds: int = 5) -> dict[Any, float]:
@@ -79,13 +60,37 @@ def race(runs: Mapping[Any, Callable[[], object]], rounds: int = 5) -> dict[Any,
     return {name: float(np.median(each)) for name, each in times.items()}
 
 
-def seconds(run: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    run()
-    return time.perf_counter() - start
+def by_turns(
+    finders: Mapping[str, Finder], inputs: Mapping[str, Sequence[np.ndarray]], turn: int = 30
+) -> tuple[dict[str, list], dict[str, np.ndarray]]:
+    """Each finder's shapes and seconds for each of its `inputs`. They take `turn` at a time.
+
+    A finder in another process reports its own `seconds`, so that the transfer is not counted.
+    """
+    shapes: dict[str, list] = {name: [] for name in finders}
+    times: dict[str, list[float]] = {name: [] for name in finders}
+    for first in range(0, max(map(len, inputs.values())), turn):
+        for name, find in finders.items():
+            for image in inputs[name][first : first + turn]:
+                start = time.perf_counter()
+                shapes[name].append(find(image))
+                elapsed = time.perf_counter() - start
+                times[name].append(getattr(find, "seconds", elapsed))
+    return shapes, {name: np.array(each) for name, each in times.items()}
 
 
-def process(*command: object, env: Mapping[str, str] | None = None) -> tuple[float, float, float]:
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Pin this thread to one core. Processes that it starts meanwhile stay there for good."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def process(*command: object) -> tuple[float, float, float]:
     """Run a command, and return its seconds, its CPU-seconds and its peak memory in bytes.
 
     A small process starts it, since a child's peak counts from the size of its parent.
@@ -98,11 +103,29 @@ def process(*command: object, env: Mapping[str, str] | None = None) -> tuple[flo
         "sys.exit(status != 0)"
     )
     watched = [sys.executable, "-c", watch, *map(str, command)]
-    done = subprocess.run(watched, env=env, capture_output=True, text=True)
+    done = subprocess.run(watched, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr)
     wall, cpu, peak = map(float, done.stdout.split())
     return wall, cpu, peak
+
+
+def process_table(commands: Mapping[str, Sequence[object]], rounds: int = 3) -> None:
+    """Print the seconds and peak memory of each command's median run. They take turns."""
+    runs = [[process(*command) for command in commands.values()] for _ in range(rounds)]
+    medians = (sorted(own)[rounds // 2] for own in zip(*runs, strict=True))
+    table(
+        ["Process", "Seconds", "Peak MB"],
+        (
+            [name, f"{wall:.2f}", f"{peak / 1e6:.0f}"]
+            for name, (wall, _, peak) in zip(commands, medians, strict=True)
+        ),
+    )
+
+
+def figure(value: float, style: str = ".2f") -> str:
+    """A table's cell, which is empty for NaN."""
+    return "" if np.isnan(value) else format(value, style)
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,17 +1,20 @@
-"""Print the figures of docs/benchmarks.md: all parts, or those that are named.
+"""Print the figures of docs/benchmarks.md. Each script in this folder also runs its own part."""
 
-python benchmarks/run.py [alignment] [detection] [tracking] [breadth] [training]
-"""
+import alignment
+import breadth
+import command
+import detection
+import dlib_training
+import robustness
+import tracking
+import training
 
-import sys
-from importlib import import_module
-
-from harness import machine
-
-PARTS = ("alignment", "detection", "tracking", "breadth", "training")
-
-if unknown := set(sys.argv[1:]) - set(PARTS):
-    sys.exit(f"no part is called {min(unknown)}: choose from {', '.join(PARTS)}")
-print(machine(), end="\n\n")
-for part in sys.argv[1:] or PARTS:
-    import_module(part).main()
+command.main(
+    __doc__,
+    [
+        each
+        for part in (alignment, detection, robustness, tracking, breadth)
+        for each in part.SECTIONS
+    ],
+    [*tracking.SLOW, *breadth.SLOW, *training.SECTIONS, *dlib_training.SECTIONS],
+)

@@ -1,21 +1,25 @@
-"""The tracker, beside dlib's detector and landmarks on every frame."""
+"""The tracker, beside MediaPipe's and beside dlib's detector and landmarks on every frame."""
 
 import resource
-from collections.abc import Callable
 from functools import cache, partial
 from itertools import cycle, islice
 from pathlib import Path
 
+import command
 import numpy as np
-from harness import DATA, MODELS, dlib_peers, dlib_points, pupils, seconds, table
-from harness import test_faces as faces
-from harness import test_photos as photos
+import peers
+from command import Options
+from harness import DATA, by_turns, photos_of, table, test_faces
+from measures import first_points, jitter, pupil_distance, pupil_errors
+from peers import DLIB, FACE_MESH
 from PIL import Image
 
 import lbf
 
 HEADS = ("cap12_edit", "franck")
+STAGE_SHOW = "short_hamilton_clip"  # has cuts, and several faces
 FRAMES = 600
+LOST = 50  # the inter-pupil error from which a shape is not on the face at all
 # A face's shift, in its sizes, and its turn, in radians, at each of 60 frames.
 _STEPS = np.arange(60)
 PATHS = {
@@ -26,65 +30,63 @@ PATHS = {
 
 
 @cache
-def clip(name: str, height: int | None = None) -> tuple[list[np.ndarray], float]:
-    """Grey frames and their rate. With a `height`, they are enlarged and padded to 16:9."""
+def clip(
+    name: str, height: int | None = None, colour: bool = False
+) -> tuple[list[np.ndarray], float]:
+    """Frames and their rate. With a `height`, they are enlarged and padded to 16:9."""
     with lbf.read_video(DATA / "video" / f"{name}.mp4") as video:
-        frames = [np.array(frame.grey) for frame in islice(video, FRAMES // (2 if height else 1))]
+        first = islice(video, FRAMES // (4 if height else 1))
+        frames = [np.array(frame.rgb if colour else frame.grey) for frame in first]
     if height:
         width = round(frames[0].shape[1] * height / len(frames[0]))
-        sides = ((0, 0), ((height * 16 // 9 - width) // 2,) * 2)
+        sides = ((0, 0), ((height * 16 // 9 - width) // 2,) * 2, (0, 0))[: frames[0].ndim]
         frames = [np.pad(Image.fromarray(f).resize((width, height)), sides, "edge") for f in frames]
     return frames, video.fps
 
 
-def with_dlib(frame: np.ndarray) -> np.ndarray:
-    detect, predict = dlib_peers()
-    found = [dlib_points(predict(frame, box)) for box in detect(frame)]
-    return np.array(found[0], float) if found else np.full((68, 2), np.nan)
-
-
-def timed(update: Callable, frames: list[np.ndarray]) -> tuple[list, np.ndarray]:
-    results: list = []
-    times = [seconds(lambda frame=frame: results.append(update(frame))) for frame in frames]
-    return results, np.array(times)
-
-
-def jitter(points: np.ndarray) -> float:
-    bends = np.linalg.norm(np.diff(points, 2, axis=0), axis=-1).mean(axis=-1)
-    return float(100 * np.nanmedian(bends / pupils(points[1:-1])))
-
-
-def on_clip(name: str, height: int | None = None) -> list[list[object]]:
+def on_clip(options: Options, name: str, height: int | None = None) -> list[list[object]]:
+    """lbf and dlib get grey frames, as a decoder gives them. MediaPipe needs colour."""
     frames, fps = clip(name, height)
-    with_dlib(frames[0])
-    points, theirs = timed(with_dlib, frames[: 20 if height else None])
-    label = f"{name}, {frames[0].shape[1]} x {len(frames[0])}"
-    head = name in HEADS and not height
+    frames = frames[: max(len(frames) // options.every, 3)]
+    label, head = f"{name}, {frames[0].shape[1]} x {len(frames[0])}", name in HEADS and not height
 
-    def speed(times: np.ndarray) -> list[str]:
-        figures = (f"{1e3 * each:.3g}" for each in (times.mean(), np.quantile(times, 0.99)))
-        return [*figures, f"{theirs.mean() / times.mean():.0f}x"]
+    def trackers() -> dict:
+        return {by: lbf.Tracker(model, fps).update for by, model in options.models.items()}
 
-    rows = [[label, "dlib", *speed(theirs), f"{jitter(np.array(points)):.2f}" * head, "", ""]]
-    for model in MODELS:
-        loaded = lbf.load(model)
-        timed(lbf.Tracker(loaded, fps).update, frames[:20])
-        tracked, times = timed(lbf.Tracker(loaded, fps).update, frames)
-        steadiness = _steadiness(loaded, frames, tracked) if head else [""] * 3
-        rows.append([label, model, *speed(times), *steadiness])
+    for update in trackers().values():
+        list(map(update, frames[:20]))  # compiles
+    finders = trackers()
+    inputs = dict.fromkeys([*finders, DLIB], frames)
+    if options.peers:
+        finders[FACE_MESH] = peers.face_mesh(video=True, most=10 if name == STAGE_SHOW else 1)
+        inputs[FACE_MESH] = clip(name, height, colour=True)[0][: len(frames)]
+        finders[DLIB] = peers.dlib_finder()
+        if height:  # a few frames do, as dlib takes the same long time for each
+            inputs[DLIB] = frames[:10]
+    shapes, times = by_turns(finders, inputs, turn=100)
+    rows = []
+    for by, own in times.items():
+        steadiness = [""] * 4
+        if head and by in options.models:
+            steadiness = _steadiness(options.models[by], fps, frames, shapes[by])
+        elif head:
+            steadiness[0] = f"{jitter(first_points(shapes[by])):.2f}"
+        speed = (f"{1e3 * each:.3g}" for each in (own.mean(), np.quantile(own, 0.99)))
+        faces = np.mean([len(each) for each in shapes[by]])
+        rows.append([label, by, f"{faces:.2f}", *speed, *steadiness])
     return rows
 
 
-def _steadiness(model: lbf.Model, frames: list[np.ndarray], tracked: list) -> list[str]:
-    nothing = np.full((68, 2), np.nan)
-    points, fresh = (
-        np.array([shapes[0].points if shapes else nothing for shapes in each])
-        for each in (tracked, map(model.find, frames))
-    )
-    gaps = np.linalg.norm(points - fresh, axis=-1).mean(axis=-1) / pupils(fresh)
+def _steadiness(model: lbf.Model, fps: float, frames: list[np.ndarray], tracked: list) -> list[str]:
+    raw = first_points(map(lbf.Tracker(model, fps, smooth=False).update, frames))
+    points, fresh = first_points(tracked), first_points(map(model.find, frames))
     ids = {shape.id for shapes in tracked for shape in shapes}
-    held = f"{len(ids)}, on {sum(map(bool, tracked))} frames"
-    return [f"{jitter(points):.2f}", held, f"{(gaps <= 0.04).mean():.1%}"]
+    return [
+        f"{jitter(raw):.2f}",
+        f"{jitter(points):.2f}",
+        f"{len(ids)}, on {sum(map(bool, tracked))} frames",
+        f"{(pupil_errors(points, fresh) <= 4).mean():.1%}",
+    ]
 
 
 def moved(photo: np.ndarray, points: np.ndarray, path: str, rng: np.random.Generator) -> tuple:
@@ -111,72 +113,80 @@ def on_path(model: lbf.Model, path: str, subjects: list[tuple]) -> list[str]:
         for frame, truth in zip(*moved(photo, points, path, rng), strict=True):
             ways = tracker.update(frame), model.find(frame)
             errors.append([_error(shapes, truth) for shapes in ways])
-    held = np.array(errors) < 50
+    held = np.array(errors) < LOST
     means = np.array(errors)[held.all(axis=1)].mean(axis=0)
     return [path, *(f"{each:.2f}" for each in means), *(f"{s:.1%}" for s in held.mean(axis=0))]
 
 
 def _error(shapes: list[lbf.Shape], truth: np.ndarray) -> float:
     gaps = [np.linalg.norm(shape.points - truth, axis=-1).mean() for shape in shapes]
-    return 100 * min(gaps, default=np.inf) / pupils(truth)
+    return 100 * min(gaps, default=np.inf) / pupil_distance(truth)
 
 
-def after_breaks(model: lbf.Model) -> list[object]:
+def after_breaks(model: lbf.Model, every: int = 1) -> list[object]:
     """The worst of 40 cuts between the talking heads, and of 40 times that a face is covered."""
     (first, fps), (second, _) = map(clip, HEADS)
     scenery = lbf.read_image(sorted((DATA / "backgrounds").rglob("*.jpg"))[0], grey=True)
     fit = partial(Image.Image.resize, size=first[0].shape[::-1])
     cover, ghosts, waits = np.asarray(fit(Image.fromarray(scenery))), [], []
-    for start in range(0, 520, 13):
+    for start in range(0, 520, 13 * every):
         other = [np.roll(fit(Image.fromarray(f)), 110, axis=1) for f in second[start : start + 30]]
         for hidden, shown in ((0, other), (15, first[start + 35 : start + 65])):
             tracker = lbf.Tracker(model, fps)
             old = [tracker.update(frame) for frame in first[start : start + 20 + start % 7]][-1][0]
             seen = [tracker.update(frame) for frame in [cover] * hidden + shown]
-            stale = [any(_error([s], old.points) < 50 for s in shapes) for shapes in seen]
+            stale = [any(_error([s], old.points) < LOST for s in shapes) for shapes in seen]
             ghosts.append(sum(stale[: hidden or None]))
-            found = [
+            found = (
                 _error(s, model.find(f)[0].points) < 10
                 for s, f in zip(seen[hidden:], shown, strict=True)
-            ]
-            waits.append([*found, True].index(True) / fps)
+            )
+            waits.append(next((i for i, hit in enumerate(found) if hit), len(shown)) / fps)
     return [max(ghosts), f"{max(waits):.2f}"]
 
 
-def growth(model: lbf.Model) -> float:
-    """Megabytes that the process gains from frame 5,000 to frame 100,000 of the stage show."""
-    frames, fps = clip("short_hamilton_clip")
-    tracker, sizes = lbf.Tracker(model, fps), []
-    for number, frame in enumerate(islice(cycle(each[::2, ::2] for each in frames), 100_000)):
-        tracker.update(frame)
-        if number in (5000, 99_999):
-            pages = int(Path("/proc/self/statm").read_text().split()[1])
-            sizes.append(pages * resource.getpagesize() / 1e6)
-    return sizes[1] - sizes[0]
-
-
-def main() -> None:
-    runs = [*((name, None) for name in (*HEADS, "short_hamilton_clip")), ("franck", 1080)]
+def video(options: Options) -> None:
+    """The time for a frame, and jitter."""
+    runs = [*((name, None) for name in (*HEADS, STAGE_SHOW)), ("franck", 1080)]
+    steadiness = ["Jitter, raw", "Jitter, filtered", "Ids", "Within 4% of `find`"]
     table(
-        [
-            "Clip",
-            "By",
-            "Mean ms",
-            "99th percentile",
-            "Speed",
-            "Jitter",
-            "Ids",
-            "Within 4% of `find`",
-        ],
-        (row for run in runs for row in on_clip(*run)),
+        ["Clip", "By", "Faces a frame", "Mean ms", "99th percentile", *steadiness],
+        (row for run in runs for row in on_clip(options, *run)),
     )
-    model = lbf.load()
-    subjects = [(photos(True)[i], faces()[i].points) for i in range(0, len(faces()), 20)]
+    clip.cache_clear()
+
+
+def lag(options: Options) -> None:
+    """The first model's error on photos that move along known paths."""
+    faces = options.some(test_faces()[::20])
+    subjects = list(zip(photos_of(faces, grey=True), faces.points, strict=True))
     table(
         ["Path", "Error, tracked", "`find` on each frame", "Held, tracked", "Held, `find`"],
-        (on_path(model, path, subjects) for path in PATHS),
+        (on_path(options.first_model, path, subjects) for path in PATHS),
     )
+
+
+def breaks(options: Options) -> None:
+    """How the first model recovers from cuts and occlusions."""
     table(
-        ["Frames with the old shape", "Seconds to find a face", "MB gained in 100,000 frames"],
-        [[*after_breaks(model), f"{growth(model):.1f}"]],
+        ["Frames with the old shape", "Seconds to find a face"],
+        [after_breaks(options.first_model, options.every)],
     )
+
+
+def growth(options: Options) -> None:
+    """The memory that tracking with the first model gains in 100,000 frames."""
+    frames, fps = clip(STAGE_SHOW)
+    tracker, endless = lbf.Tracker(options.first_model, fps), cycle(f[::2, ::2] for f in frames)
+    sizes = []
+    for count in (5000, 95_000):  # the first stretch fills the caches
+        for frame in islice(endless, count // options.every):
+            tracker.update(frame)
+        sizes.append(int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize())
+    table(["MB gained in 100,000 frames"], [[f"{(sizes[1] - sizes[0]) / 1e6:.1f}"]])
+
+
+SECTIONS, SLOW = (video, lag, breaks), (growth,)
+
+if __name__ == "__main__":
+    command.main(__doc__, SECTIONS, SLOW)

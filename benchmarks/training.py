@@ -1,21 +1,26 @@
 """Time, memory and error of `lbf train`, each run a process of its own."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import command
 import numpy as np
-from alignment import each
-from harness import DATA, LBF, errors, process, race, splits, table
-from harness import test_faces as faces
-from harness import test_photos as photos
+from alignment import fit_each, official_errors
+from command import Options
+from harness import DATA, LBF, by_split, photos_of, process, race, table, test_faces
 from PIL import Image
 
 import lbf
-from lbf.cores import spread
 
 TRAIN = DATA / "300w" / "train.json"
+# Each set's file, and how many of its samples are trained on. The rest are the test.
+SMALL_SETS = {
+    "flywings": (DATA / "flywings" / "wings.tps", 40),
+    "london": (DATA / "london" / "points.csv", 80),
+}
 COSTS = ["Seconds", "CPU-seconds", "Peak GB"]
 
 
@@ -28,9 +33,10 @@ def trained(data: Path, folder: Path, preset: str = "auto") -> tuple[lbf.Model, 
 
 def on_300w(label: str, data: Path, folder: Path, preset: str) -> list[str]:
     model, costs = trained(data, folder, preset)
-    boxes = [sample.box for sample in faces()]
-    error = splits(errors(model.align_many(photos(True), boxes).points))
-    time = race({"": partial(each, model.align, photos(True), boxes)})[""] / len(boxes)
+    faces = test_faces()
+    photos, boxes = photos_of(faces, grey=True), [face.box for face in faces]
+    error = by_split(official_errors(model, faces, photos), faces)
+    time = race({"": partial(fit_each, model.align, photos, boxes)})[""] / len(boxes)
     return [label, *costs, error, f"{1e6 * time:.0f}"]
 
 
@@ -58,7 +64,9 @@ def enlarged(folder: Path, copies: int) -> Path:
         Image.fromarray(sample.image).resize(tuple(zoom * size)).save(path)
         return lbf.Sample(path, (sample.points + 0.5) * zoom - 0.5, np.multiply(sample.box, zoom))
 
-    for number, sample in enumerate(spread(enlarge, range(len(data))) * copies):
+    with ThreadPoolExecutor() as pool:
+        originals = list(pool.map(enlarge, range(len(data))))
+    for number, sample in enumerate(originals * copies):
         link = folder / f"{copies}-{number}.jpg"
         link.symlink_to(sample.source.resolve())
         samples.append(replace(sample, source=link))
@@ -66,7 +74,8 @@ def enlarged(folder: Path, copies: int) -> Path:
     return folder / "many.json"
 
 
-def on_few(name: str, source: Path, count: int, folder: Path) -> list[str]:
+def on_few(name: str, folder: Path) -> list[str]:
+    source, count = SMALL_SETS[name]
     data, part = lbf.read_dataset(source), folder / f"{name}{source.suffix}"
     lbf.write_dataset(data[:count], part)
     model, costs = trained(part, folder)
@@ -74,17 +83,23 @@ def on_few(name: str, source: Path, count: int, folder: Path) -> list[str]:
     return [f"{name}, {count} and {len(data) - count}", *costs, f"{result.mean_pixels:.2f}"]
 
 
-def main() -> None:
-    with TemporaryDirectory() as name:
-        folder = Path(name)
-        wings = ("flywings", DATA / "flywings" / "wings.tps", 40, folder)
-        on_few(*wings)  # compiles
+def small_sets(options: Options) -> None:
+    """`lbf train` with its defaults, on fly wings and on London's faces."""
+    with TemporaryDirectory() as folder:
+        on_few("flywings", Path(folder))  # compiles
         table(
             ["Data, to train and test", *COSTS, "MB", "Error in pixels"],
-            [on_few(*wings), on_few("london", DATA / "london" / "points.csv", 80, folder)],
+            (on_few(name, Path(folder)) for name in options.some(list(SMALL_SETS))),
         )
-        presets = ("quick", "fast", "accurate", "paper", "paper-fast")
-        runs = [(f"`{preset}`", lambda: TRAIN, preset) for preset in presets]
+
+
+def presets(options: Options) -> None:
+    """`lbf train` on 300-W: each preset, missing points, and large sets."""
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        on_few("flywings", folder)  # compiles
+        names = ("quick", "fast", "accurate", "paper", "paper-fast")
+        runs = [(f"`{preset}`", lambda: TRAIN, preset) for preset in names]
         runs += [
             ("`fast`, 20% of the points blanked", partial(blanked, folder), "fast"),
             ("`auto`, 6,036 images", partial(enlarged, folder, 3), "auto"),
@@ -92,5 +107,11 @@ def main() -> None:
         ]
         table(
             ["Preset", *COSTS, "MB", "Error: common / challenging / full", "µs a face"],
-            (on_300w(label, make(), folder, preset) for label, make, preset in runs),
+            (on_300w(label, make(), folder, preset) for label, make, preset in options.some(runs)),
         )
+
+
+SECTIONS = (small_sets, presets)
+
+if __name__ == "__main__":
+    command.main(__doc__, SECTIONS)
