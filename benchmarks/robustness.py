@@ -18,7 +18,8 @@ import lbf
 
 PEERS = (FACE_MESH, YUNET_HALF, YUNET_WHOLE, DLIB)
 TURNING_HEADS = ("turning", "half_profile", "close_up")
-PORTRAITS = ("congress", "faker", "parliament", "tse")  # "pointing" has turned heads
+# Not "pointing", whose heads are turned, nor "congress", whose old prints do not show skin tone.
+PORTRAITS = ("faker", "parliament", "tse")
 
 
 def poses(options: Options) -> None:
