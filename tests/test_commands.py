@@ -13,6 +13,7 @@ import leaves
 import numpy as np
 import pytest
 from helpers import gap
+from PIL import Image
 
 import lbf
 from lbf.cli.app import main
@@ -54,6 +55,14 @@ def test_predict_with_and_without_a_box(lbf_, photo_path, face):
         line = lbf_("predict", photo_path, "--pose", *extra).splitlines()[0]
         (shape,) = json.loads(line)["shapes"]
         assert gap(np.array(shape["points"]), face) < 1
+
+
+def test_pose_goes_into_csv_also_after_an_empty_photo(lbf_, photo_path):
+    Image.new("L", (50, 50)).save("empty.png")
+    lbf_("predict", "empty.png", photo_path, "--pose", "-o", "out.csv")
+    (shape,) = json.loads(lbf_("predict", photo_path, "--pose").splitlines()[0])["shapes"]
+    (sample,) = lbf.read_dataset("out.csv")
+    assert {angle: float(sample.extra[angle]) for angle in shape["pose"]} == shape["pose"]
 
 
 def test_track(lbf_, photo, face):

@@ -16,22 +16,30 @@ from lbf import Layout, Shape
 CORNERS = np.array([(0, 0), (10, 0), (5, 8.25)])
 
 
+def shape(points, errors, score, id=None):
+    return Shape(np.array([*np.ravel(points), *errors, score], np.float32), id)
+
+
+def plain(shapes):
+    return [(each.points.tolist(), each.errors.tolist(), each.score) for each in shapes]
+
+
 @dataclass
 class SpotModel:
     fingerprint: str = "first"
     layout: Layout = field(default_factory=lambda: Layout(("left", "right", "tip")))
     stop_at: int | None = None
+    die_at: int | None = None
     calls: list = field(default_factory=list)
 
     def align(self, image, box):
-        points = CORNERS + box[:2]
-        return Shape(np.array([*points.ravel(), 1, 2, 3, image.mean() / 255], np.float32))
+        return shape(CORNERS + box[:2], (1, 2, 3), image.mean() / 255)
 
     def find(self, image, **options):
         spots = np.argwhere(image > 200)[:, ::-1]
         if self.stop_at in spots[:, 0]:
             raise KeyboardInterrupt
-        if int(os.environ.get("DIE_AT", -1)) in spots[:, 0]:
+        if int(os.environ.get("DIE_AT", self.die_at or -1)) in spots[:, 0]:
             os._exit(9)
         self.calls.append(options)
         return [self.align(image, spot) for spot in spots]

@@ -98,12 +98,13 @@ def test_a_file_that_appears_during_the_work_is_kept():
     assert Path("out").read_text() == "mine"
 
 
-@pytest.mark.parametrize("flock", [True, pytest.param(False, marks=posix)])
-def test_a_second_writer_is_refused(flock, monkeypatch):
+@posix
+@pytest.mark.parametrize("no_flock", [None, errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP])
+def test_a_second_writer_is_refused(no_flock, monkeypatch):
     def missing(*_):
-        raise OSError(errno.ENOSYS, "Function not implemented")
+        raise OSError(no_flock, os.strerror(no_flock))
 
-    if not flock:
+    if no_flock:
         monkeypatch.setattr("fcntl.flock", missing)
     with claiming(Path("out")), ThreadPoolExecutor() as other:
         with pytest.raises(InputError, match="another run"):
@@ -143,7 +144,7 @@ def test_the_longest_names_are_written(name):
 def test_names_beside_a_file_fit_and_stay_distinct(name):
     one, other = (beside(Path(name + last), ".checkpoint").name for last in "12")
     assert one != other
-    assert len(one.encode()) <= 200
+    assert len(one.encode()) <= 255
 
 
 @pytest.mark.parametrize("moved", range(len(SET)))

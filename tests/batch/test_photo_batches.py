@@ -1,18 +1,19 @@
 import csv
 import json
+import ntpath
 import sys
 import threading
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
-from spots import CORNERS, SpotModel, photo
+from spots import CORNERS, SpotModel, photo, plain, shape
 
-from lbf import InputError, Layout, Shape
-from lbf.batch.journal import Journal
+from lbf import InputError, Layout
+from lbf.batch import inputs
 from lbf.batch.photos import predict
 from lbf.batch.pools import map_on_threads
 from lbf.batch.records import Records
@@ -48,7 +49,7 @@ def test_each_photo_has_one_result_whatever_it_holds(tmp_path):
     (tmp_path / "b.jpg").write_text("not a photo")
     twice = photo(tmp_path / "inner/c.png")
     two, broken, empty, absent = predict(SpotModel(), [tmp_path, twice, tmp_path / "gone.png"])
-    assert [shape.points[0, 0] for shape in two.shapes] == [3, 30]
+    assert [each.points[0, 0] for each in two.shapes] == [3, 30]
     assert "b.jpg: not an image" in broken.error
     assert (empty.path, empty.shapes, empty.error) == (twice, [], None)
     assert "gone.png: No such file" in absent.error
@@ -61,9 +62,9 @@ def test_a_folder_without_photos_is_an_error(tmp_path):
 
 def test_pictures_do_not_change_the_fit(tmp_path):
     path = photo(tmp_path / "a.jpg", 9)
-    (plain,) = predict(SpotModel(), path)
+    (bare,) = predict(SpotModel(), path)
     (drawn,) = predict(SpotModel(), path, draw=tmp_path, crops=tmp_path, crop_size=7)
-    assert (plain.shapes[0].row == drawn.shapes[0].row).all()
+    assert plain(bare.shapes) == plain(drawn.shapes)
     assert np.array(Image.open(tmp_path / "a.jpg.crop0.png")).shape == (7, 7, 3)
     red, green, _ = Image.open(tmp_path / "a.jpg.landmarks.jpg").getpixel((19, 5))
     assert green > red + 100
@@ -93,12 +94,12 @@ def test_crops_of_shapes_that_are_no_longer_found_go(tmp_path):
 
 def test_a_line_is_strict_json_whatever_the_names_and_numbers():
     names = ('%s "nan"', "é\n", "inf")
-    row = np.array([*CORNERS.ravel(), np.nan, np.inf, 2, 0.5], np.float32)
-    line = Records(Layout(names)).line({"image": "nan\udcff.jpg"}, [Shape(row)])
-    shape = {"score": 0.5, "box": [0, 0, 10, 8.25], "points": CORNERS.tolist()}
+    found = shape(CORNERS, (np.nan, np.inf, 2), 0.5)
+    line = Records(Layout(names)).line({"image": "nan\udcff.jpg"}, [found])
+    fields = {"score": 0.5, "box": [0, 0, 10, 8.25], "points": CORNERS.tolist()}
     assert json.loads(line.encode("ascii")) == {
         "image": "nan\udcff.jpg",
-        "shapes": [shape | {"errors": [None, None, 2]}],
+        "shapes": [fields | {"errors": [None, None, 2]}],
         "names": list(names),
     }
     assert Records(Layout.numbered(3)).line({"frame": 0}, []) == '{"frame":0,"shapes":[]}\n'
@@ -107,7 +108,7 @@ def test_a_line_is_strict_json_whatever_the_names_and_numbers():
 def test_pose_is_added_for_faces_only(monkeypatch):
     pose = SimpleNamespace(head_pose=lambda points: points[:3, 0])
     monkeypatch.setitem(sys.modules, "lbf.geometry.pose", pose)
-    records, shapes = Records(FACE68, pose=True), [Shape(np.arange(205, dtype=np.float32), 1)]
+    records, shapes = Records(FACE68, pose=True), [shape(range(136), range(68), 0.5, 1)]
     angles = {"yaw": 0, "pitch": 2, "roll": 4}
     assert json.loads(records.line({"frame": 0}, shapes))["shapes"][0]["pose"] == angles
     (row,) = csv.DictReader([records.header(), records.rows(0, 0.0, shapes)])
@@ -117,36 +118,11 @@ def test_pose_is_added_for_faces_only(monkeypatch):
         Records(Layout.numbered(3), pose=True)
 
 
-def test_two_runs_cannot_share_a_journal(tmp_path):
-    pytest.importorskip("fcntl")
-    with Journal(tmp_path / "j", {}), pytest.raises(InputError, match="another run"):
-        Journal(tmp_path / "j", {})
-
-
-class CountedModel(SpotModel):
-    sent = 0
-
-    def __getstate__(self):
-        CountedModel.sent += 1
-        return self.__dict__
-
-
-def test_a_cluster_gives_the_same_results_and_is_sent_the_model_once(tmp_path, monkeypatch):
-    distributed = pytest.importorskip("distributed")
-    for number in range(50):
-        photo(tmp_path / f"in/{number:02}.png", number)
-    (tmp_path / "in/25.png").write_bytes(b"")
-    with distributed.LocalCluster(
-        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        monkeypatch.chdir(tmp_path)  # the worker stays where it started
-        there = list(predict(CountedModel(), "in", draw="out", scheduler=cluster.scheduler_address))
-    here = list(predict(SpotModel(), "in"))
-
-    def plain(results):
-        return [(r.path, r.error, [shape.row.tolist() for shape in r.shapes]) for r in results]
-
-    assert plain(there) == plain(here)
-    assert there[25].error.startswith(str(Path("in/25.png")))
-    assert len(files(tmp_path / "out")) == 49
-    assert CountedModel.sent == 1
+def test_photos_on_two_drives_keep_apart(tmp_path, monkeypatch):
+    windows = SimpleNamespace(**vars(ntpath) | {"isdir": lambda path: False})
+    monkeypatch.setattr(inputs, "os", SimpleNamespace(path=windows, PathLike=Path))
+    monkeypatch.setattr(inputs, "_plain", str)
+    names = ["C:/x/a.jpg", "D:/x/a.jpg", "//host/share/a.jpg"]
+    root = inputs.Photos(names).root
+    places = [inputs.relocated(PureWindowsPath(name), root, Path("out"), "+") for name in names]
+    assert places == [Path(f"out/{home}/a.jpg+") for home in ("C/x", "D/x", "host/share")]

@@ -1,19 +1,26 @@
 import json
 import logging
 import os
+import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import spots
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from PIL import Image
 from spots import CORNERS, SpotModel, photo
 
 from lbf.cli.app import main
 from lbf.formats.annotations import read_dataset
+from lbf.formats.atomic import claiming
 
 OUTPUTS = ["out.csv", "out.json", "out.xml", "out.tps", "out --format pts", "out --format yolo"]
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs any name, links and pipes")
 SCRIPT = [sys.executable, spots.__file__]
 
 
@@ -145,11 +152,12 @@ def test_the_old_output_stays_until_the_new_one_is_whole(run, interrupt):
         ("in --box 1,1,9,9 --min-size 5", "--min-size is for the search"),
         ("in --format csv", "needs --output"),
         ("in -o out.doc", "cannot write"),
-        ("in -o out.csv --pose", "needs JSON Lines"),
+        ("in -o out.xml --pose", "needs JSON Lines or CSV"),
+        ("clip.mp4", "use lbf track"),
         ("in -o in/1.png --format jsonl --overwrite", "one of the inputs"),
         ("in -o notes", "exists"),
         ("in -o diary --format jsonl", "in the way"),
-        ("in --draw in/1.png", "1.png: "),
+        ("in --draw in/1.png", "1.png is not a folder"),
     ],
 )
 def test_mistakes_are_explained(run, arguments, message):
@@ -158,6 +166,99 @@ def test_mistakes_are_explained(run, arguments, message):
         mine.write_text("mine")
     assert message in run(arguments, 1).err
     assert Path("diary.journal").read_text() == Path("notes/a.pts").read_text() == "mine"
+
+
+@pytest.mark.parametrize("photos", ["typo", "in typo", "typo.jpg", "broken.jpg", "empty"])
+@pytest.mark.parametrize("output", ["r.csv", "r.jsonl"])
+def test_results_survive_a_run_with_the_wrong_input(run, photos, output):
+    Path("broken.jpg").write_text("broken")
+    Path("empty").mkdir()
+    run(f"in -o {output}")
+    before = Path(output).read_bytes()
+    assert photos.split()[-1] in run(f"{photos} -o {output} --overwrite", 1).err
+    assert Path(output).read_bytes() == before
+    assert {path.name for path in Path().iterdir()} == {"in", "broken.jpg", "empty", output}
+
+
+@pytest.mark.parametrize("output", ["out.jsonl", "out"])
+def test_a_second_run_on_one_output_is_refused(run, output):
+    with claiming(Path(output), folder=output == "out"), ThreadPoolExecutor() as other:
+        assert "another run" in other.submit(run, f"in -o {output}", 1).result().err
+
+
+def test_an_output_may_have_the_longest_name(run, interrupt):
+    name = "n" * 251 + ".csv"
+    interrupt(f"in -o {name}")
+    assert "Resuming" in run(f"in -o {name}").err
+    assert {path.name for path in Path().iterdir()} == {"in", name}
+
+
+@linux
+def test_bad_entries_are_reported_and_the_rest_is_done(run, monkeypatch):
+    def scandir(path, scandir=os.scandir):  # root may read any folder
+        if str(path) == "in/locked":
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    photo(Path("in/locked/a.png"), 9)
+    for name in "loop", "loop.jpg":
+        Path("in", name).symlink_to(name)
+    Path("in/unmounted").symlink_to("gone")
+    os.mkfifo("in/pipe.jpg")
+    Path("in/again").symlink_to(".")
+    long = photo(Path("in", "n" * 245 + ".png"), 7)
+    Image.new("L", (70_000, 2)).save("in/wide.png")
+    printed = run("in -o out.csv --draw drawn", 1)
+    failed = [line.split(": ")[1] for line in printed.err.splitlines() if line.startswith("error")]
+    names = ["locked", "loop", "loop.jpg", long.name, "pipe.jpg", "unmounted", "wide.png"]
+    assert failed == [f"in/{name}" for name in names]
+    assert read_dataset("out.csv").points[:, 0, 0].tolist() == list(range(1, 8))
+    assert sorted(os.listdir("drawn")) == [f"{x}.png.landmarks.jpg" for x in range(1, 7)]  # noqa: PTH208
+
+
+def test_pictures_that_are_not_read_are_named(run):
+    for name in "a.CR2", "b.cr2", "notes.txt", "LICENSE":
+        Path("in", name).write_text("other")
+    shutil.copyfile("in/1.png", "in/scan")
+    raw, bare, summary = run("in").err.splitlines()
+    assert "a.CR2 and 1 more: left out" in raw and "scan: left out" in bare
+    assert summary == "6 shapes in 6 photos"
+
+
+def test_unread_pages_are_mentioned_once(run):
+    Image.new("L", (9, 9)).save("in/two.tif", save_all=True, append_images=[Image.new("L", (9, 9))])
+    assert run("in --draw out").err.count("two.tif") == 1
+
+
+ODD = st.sampled_from([*"a \n\r\t\\&<\"',;=#é\x01\u2028", "\udcff", "n" * 245])
+NAMES = st.lists(ODD, min_size=1, max_size=3).map("".join)
+
+
+@linux
+@pytest.mark.parametrize("output", OUTPUTS)
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(stem=NAMES.filter(lambda stem: len(os.fsencode(stem)) <= 251))
+def test_a_photo_of_any_name_is_reported_or_reads_back(model, capsys, output, stem):
+    model.calls.clear()
+    shutil.rmtree("odd", ignore_errors=True)
+    odd, usual = photo(Path(f"odd/{stem}.png"), 8, 30), photo(Path("odd/usual.png"), 9)
+    with pytest.raises(SystemExit) as end:
+        main(["predict", str(odd), str(usual), "-o", *f"odd/{output}".split()])
+    assert ("cannot hold this name" in capsys.readouterr().err) == bool(end.value.code)
+    data = read_dataset(f"odd/{output.split()[0]}")
+    found = {(round(each.points[0, 0]), each.source.read_bytes()) for each in data}
+    expected = [(9, usual)] + ([] if end.value.code else [(8, odd), (30, odd)])
+    assert found == {(x, path.read_bytes()) for x, path in expected}
+
+
+def test_a_terminal_is_told_where_the_picture_is_and_a_pipe_gets_the_numbers(run, monkeypatch):
+    assert json.loads(run("in/1.png --draw out").out)["shapes"]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    printed = run("in/1.png --draw out")
+    assert not printed.out and f"Wrote {Path('out/1.png.landmarks.jpg')}" in printed.err
+    assert "Wrote 12 pictures to out" in run("in --draw out --crops out").err
+    assert run("in/1.png").out == run("in/1.png --draw out --format jsonl").out != ""
 
 
 def test_the_log_and_unexpected_errors_reach_the_user_as_lines(run, model):

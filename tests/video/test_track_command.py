@@ -1,6 +1,9 @@
 import csv
 import json
+import os
+import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,11 +23,11 @@ LAYOUT = Layout(("=top", "far, low"), outlines=((0, 1),))
 @pytest.fixture
 def seen(tmp_path, monkeypatch):
     """What the command tells a tracker that follows the square, but not in frame 2."""
-    seen = SimpleNamespace(options=None, times=[], stop_at=None)
+    seen = SimpleNamespace(options=None, times=[], stop_at=None, stop=None)
 
     def update(frame, time):
         if len(seen.times) == seen.stop_at:
-            raise KeyboardInterrupt
+            seen.stop()
         seen.times.append(time)
         x, y = corner(frame)
         row = np.array([x, y, x + 30, y + 30, 1, 1, 0.75], np.float32)
@@ -84,12 +87,37 @@ def test_the_drawn_video_is_upright_and_has_the_shapes(run):
     assert drawn[on_line] > source[on_line] + 50
 
 
-def test_ctrl_c_leaves_valid_outputs(run, seen):
-    seen.stop_at = 15
-    run("a.mp4 -o out.jsonl --draw out.mp4", 130)
+@pytest.mark.skipif(os.name != "posix", reason="needs these signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_leaves_valid_outputs(run, seen, monkeypatch, request, name):
+    number = signal.Signals[name]
+    usual = signal.default_int_handler if name == "SIGINT" else signal.SIG_DFL
+    before = signal.signal(number, usual)  # the tests may run under nohup
+    request.addfinalizer(lambda: signal.signal(number, before))
+    seen.stop_at, seen.stop = 15, lambda: signal.raise_signal(number)
+    monkeypatch.setattr(os, "fsync", lambda file: seen.stop())  # again, while the MP4 is closed
+    run("a.mp4 -o out.jsonl --draw out.mp4", 128 + number)
+    assert {path.name for path in Path().iterdir()} == {"a.mp4", "out.jsonl", "out.mp4"}
     lines = Path("out.jsonl").read_text().splitlines()
     assert [json.loads(line)["frame"] for line in lines] == list(range(15))
     assert [frame.time for frame in read_video("out.mp4")] == pytest.approx(seen.times)
+
+
+@pytest.mark.parametrize("second", ["-o out.csv", "--draw out.mp4"])
+def test_a_second_run_on_one_output_is_refused(run, seen, second):
+    def start_second():
+        with ThreadPoolExecutor() as other:
+            seen.refusal = other.submit(run, f"a.mp4 {second} --overwrite", 1).result().err
+
+    seen.stop_at, seen.stop = 5, start_second
+    run("a.mp4 -o out.csv --draw out.mp4")
+    assert "another run" in seen.refusal
+    assert len(Path("out.csv").read_text().splitlines()) == len(list(read_video("out.mp4"))) == 40
+
+
+def test_results_can_go_to_the_null_device(run):
+    assert not run(f"a.mp4 -o {os.devnull} --draw out.mp4").out
+    assert len(list(read_video("out.mp4"))) == 40
 
 
 def test_a_cut_off_file_gives_its_good_frames_and_fails(run):
@@ -101,7 +129,7 @@ def test_a_cut_off_file_gives_its_good_frames_and_fails(run):
 
 @pytest.mark.parametrize("name", ["3", "/dev/video3"])
 def test_a_number_opens_that_camera(run, monkeypatch, name):
-    monkeypatch.setattr(video, "_open_camera", lambda number: av.open(f"{number}.nut"))
+    monkeypatch.setattr(video, "open_camera", lambda number: av.open(f"{number}.nut"))
     make_clip(Path("3.nut"), 5, "rawvideo", "yuyv422")
     assert len(run(name).out.splitlines()) == 5
 

@@ -1,9 +1,10 @@
 """Which photos a run reads, and where the pictures made from them go."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from lbf.errors import InputError
 from lbf.formats.listing import list_images
@@ -19,27 +20,38 @@ class Photos:
     """The photos in some files and folders, each once, listed anew on every pass.
 
     Drawings and crops from earlier runs are left out, unless there is nothing else.
-    `root` is the innermost folder that holds all of them.
+    `root` is the innermost folder that holds all of them, or None if they are on several drives.
     """
 
     def __init__(self, paths: PathName | Iterable[PathName]) -> None:
         names = [paths] if isinstance(paths, str | os.PathLike) else paths
-        self._is_folder = {path: path.is_dir() for path in map(Path, names)}
+        # Unlike pathlib's tests, those of os.path do not raise on a name that cannot be looked up.
+        self._is_folder = {path: os.path.isdir(path) for path in map(Path, names)}  # noqa: PTH112
+        if next(self._listed(), None) is None:
+            raise InputError(f"no photos in {', '.join(map(str, self._is_folder)) or 'the list'}")
         generations = set()
-        for photo in self._listed():
+        for photo in filter(os.path.isfile, self._listed()):
             generations.add(_generation(photo))
             if 0 in generations:
                 break
-        if not generations:
-            raise InputError(f"no photos in {', '.join(map(str, self._is_folder)) or 'the list'}")
-        self._generation = min(generations)
+        self._generation = min(generations, default=0)
         homes = {
             _plain(path if folder else path.parent) for path, folder in self._is_folder.items()
         }
-        self.root = Path(os.path.commonpath(homes))
+        try:
+            self.root: Path | None = Path(os.path.commonpath(homes))
+        except ValueError:
+            self.root = None
 
     def __iter__(self) -> Iterator[Path]:
-        return (photo for photo in self._listed() if _generation(photo) == self._generation)
+        left_out = False
+        for photo in self._listed():
+            if _generation(photo) <= self._generation:
+                yield photo
+            else:
+                left_out = True
+        if left_out:
+            logging.getLogger("lbf").info("Drawings and crops that lbf made are left out.")
 
     def _listed(self) -> Iterator[Path]:
         seen: set[str] = set()
@@ -52,9 +64,15 @@ class Photos:
                 yield photo
 
 
-def relocated(photo: Path, root: Path, folder: Path, ending: str) -> Path:
-    """The name in `folder` that mirrors the photo's place under `root`, with `ending` added."""
-    return folder / (os.path.relpath(photo, root) + ending)
+def relocated(photo: PurePath, root: PurePath | None, folder: Path, ending: str) -> Path:
+    """The name in `folder` that mirrors an absolute path's place under `root`, with `ending`.
+
+    Without a root, the drive's letter, or the server and its share, become folders.
+    """
+    plain = type(photo)(os.path.normpath(photo))
+    drive = [] if root else re.findall(r"[^\\/:?]+", plain.drive)
+    inner = plain.relative_to(root or plain.anchor).parent
+    return folder.joinpath(*drive, *inner.parts, plain.name + ending)
 
 
 def _generation(path: Path) -> int:

@@ -1,10 +1,11 @@
 """Results kept on disk as they come, so that a run that was stopped can go on."""
 
 import json
-import sys
+import os
 from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -18,9 +19,10 @@ class Journal:
     """A line of settings, then a line for each photo: its key, a tab, and its JSON record.
 
     The key holds the photo's name, size and time, so a photo that has changed is done again.
-    That of a photo that could not be read is empty, so it is tried again.
+    That of a photo that failed is empty, so it is tried again.
 
-    A journal with other settings is refused, or with `restart` emptied.
+    A journal with other settings is refused, or with `restart` emptied. It has no lock of its
+    own: open it under a claim on its output.
 
     Take the photos from `pending`, `add` a record for each in order, then read `records`.
     """
@@ -30,9 +32,10 @@ class Journal:
         self._earlier: dict[bytes, int] = {}  # where each key's line starts
         self._places = array("q")  # for each photo of this run, the same, or _NEW
         self._keys: deque[bytes] = deque()  # of the photos in flight
-        self._file = path.open("a+b")
+        self._has_news = False
+        # For its owner alone, since the output that it will replace may be private.
+        self._file = open(path, "a+b", opener=partial(os.open, mode=0o600))  # noqa: SIM115
         try:
-            self._lock()
             self._start = self._recover(json.dumps(settings, default=str), restart)
         except BaseException:
             self._file.close()
@@ -43,15 +46,6 @@ class Journal:
     def earlier(self) -> int:
         """How many photos earlier runs finished."""
         return len(self._earlier)
-
-    def _lock(self) -> None:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(f"{self.path}: another run is writing this output") from None
 
     def _recover(self, settings: str, restart: bool) -> int:
         """Index the whole lines, drop a cut-off one, and return the file's length."""
@@ -96,6 +90,7 @@ class Journal:
         key = self._keys.popleft()
         self._file.write(b"%s\t%s" % (b"" if failed else key, record.encode()))
         self._file.flush()
+        self._has_news |= not failed
 
     def records(self) -> Iterator[str]:
         """Each photo's record, old or new, in the photos' order."""
@@ -111,9 +106,8 @@ class Journal:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         """The file stays only if it has something to give to a later run."""
-        begun = self._earlier or len(self._places) > len(self._keys)
         self._file.close()
-        if failure is None or not begun:
+        if failure is None or not (self._earlier or self._has_news):
             self.path.unlink(missing_ok=True)
 
 

@@ -1,8 +1,9 @@
 """Landmarks for many photos."""
 
+import os
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from PIL import Image
 from lbf.batch.inputs import CROP, DRAWING, PathName, Photos, relocated
 from lbf.batch.pools import map_on_cluster, map_on_threads
 from lbf.errors import InputError
+from lbf.formats.atomic import check_folder, replacing
 from lbf.formats.images import read_image
 from lbf.geometry.boxes import Box
 from lbf.model.shape import Shape
@@ -19,14 +21,20 @@ from lbf.model.shape import Shape
 if TYPE_CHECKING:
     from lbf.model.model import Model
 
+_JPEG_SIDE = 65_500  # pixels: libjpeg's limit
+
 
 @dataclass(frozen=True)
 class Result:
-    """One photo's shapes, best first. If it could not be read, `error` says why."""
+    """One photo's shapes, best first, and the pictures that were saved of it.
+
+    error: why it could not be read, or one of its pictures not be saved.
+    """
 
     path: Path
     shapes: list[Shape]
     error: str | None = None
+    pictures: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class Job:
     """
 
     model: "Model"
-    root: Path
+    root: Path | None
     box: Box | None = None
     search: dict[str, Any] = field(default_factory=dict)
     draw: Path | None = None
@@ -56,11 +64,20 @@ class Job:
     def run(
         self, photos: Iterable[Path], workers: int | None = None, scheduler: str | None = None
     ) -> Generator[Result]:
+        for folder in filter(None, (self.draw, self.crops)):
+            check_folder(folder)
         if scheduler:
-            return map_on_cluster(self, photos, scheduler)
+            return map_on_cluster(self, photos, scheduler, _fatal)
         return map_on_threads(self, photos, workers)
 
     def __call__(self, photo: Path) -> Result:
+        """What is wrong with this photo is in the result. Wrong options raise InputError."""
+        try:
+            return self._process(photo)
+        except MemoryError:
+            return Result(photo, [], f"{photo}: out of memory")
+
+    def _process(self, photo: Path) -> Result:
         try:
             # The fit always sees the grey decoding, so asking for pictures never moves a point.
             grey = read_image(self.cwd / photo, grey=True)
@@ -71,32 +88,42 @@ class Job:
             shapes = self.model.find(grey, **self.search)
         else:
             shapes = [self.model.align(grey, self.box)]
-        if self.draw:
-            from lbf.drawing.overlay import draw
+        size, cropped = self.crop_size, shapes if self.crops else []
+        crops = [self.model.crop(colour, shape, size=size) for shape in cropped]
+        try:
+            saved = self._save_crops(photo, crops, self.crops) if self.crops else []
+            saved += [self._save_drawing(photo, colour, shapes, self.draw)] if self.draw else []
+        except (InputError, OSError) as error:
+            cause = getattr(error, "strerror", None) or error
+            return Result(photo, shapes, f"{photo}: its picture was not saved: {cause}")
+        return Result(photo, shapes, pictures=tuple(saved))
 
-            picture = draw(colour, shapes, self.model.layout)
-            picture.save(self._place(photo, self.draw, DRAWING), quality=92, subsampling=0)
-        if self.crops:
-            self._save_crops(photo, colour, shapes, self.crops)
-        return Result(photo, shapes)
-
-    def _save_crops(
+    def _save_drawing(
         self, photo: Path, image: np.ndarray, shapes: list[Shape], folder: Path
-    ) -> None:
-        for number in count():
-            path = self._place(photo, folder, CROP.format(number))
-            if number < len(shapes):
-                crop = self.model.crop(image, shapes[number], size=self.crop_size)
-                Image.fromarray(crop).save(path, compress_level=1)
-            elif path.exists():
-                path.unlink()  # from an earlier run that found more
-            else:
-                break
+    ) -> Path:
+        from lbf.drawing.overlay import draw
 
-    def _place(self, photo: Path, folder: Path, ending: str) -> Path:
-        path = relocated(self.cwd / photo, self.root, self.cwd / folder, ending)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if max(image.shape) > _JPEG_SIDE:
+            raise InputError(f"a JPEG's sides are at most {_JPEG_SIDE:,} pixels")
+        path = relocated(self.cwd / photo, self.root, folder, DRAWING)
+        with replacing(self.cwd / path) as scratch:
+            draw(image, shapes, self.model.layout).save(scratch, quality=92, subsampling=0)
         return path
+
+    def _save_crops(self, photo: Path, crops: list[np.ndarray], folder: Path) -> list[Path]:
+        paths = (relocated(self.cwd / photo, self.root, folder, CROP.format(n)) for n in count())
+        saved = []
+        for crop, path in zip(crops, paths, strict=False):
+            with replacing(self.cwd / path) as scratch:
+                Image.fromarray(crop).save(scratch, compress_level=1)
+            saved.append(path)
+        for stale in takewhile(os.path.exists, (self.cwd / path for path in paths)):
+            stale.unlink()  # from an earlier run that found more
+        return saved
+
+
+def _fatal(photo: Path) -> Result:
+    return Result(photo, [], f"{photo}: workers died on it, perhaps for lack of memory")
 
 
 def predict(

@@ -1,16 +1,20 @@
-"""Shapes as lines of JSON or rows of CSV.
+"""Shapes as lines of JSON, rows of CSV, or samples. What an output holds of a shape is set here.
 
-Formatting holds the GIL while the fits do not, so all of a shape's numbers fill one template.
+Formatting holds the GIL while the fits do not, so numbers fill templates that are made once.
 """
 
 import csv
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.dataset import is_numbered
+from lbf.formats.dataset import Sample, is_numbered
 from lbf.formats.parsing.table import escape
+from lbf.geometry.boxes import Box
 from lbf.geometry.layout import Layout
 from lbf.model.shape import Shape
 
@@ -26,6 +30,7 @@ class Records:
     """Formats the shapes of one layout, with their head pose if `pose` is set."""
 
     def __init__(self, layout: Layout, pose: bool = False) -> None:
+        self.pose = pose
         self._head_pose = None
         if pose:
             from lbf.geometry.face68 import is_face68
@@ -34,45 +39,74 @@ class Records:
             if not is_face68(layout):
                 raise InputError("head pose needs a model with the 68-point face layout")
             self._head_pose = head_pose
-        count, angles = len(layout), _ANGLES if pose else ()
+        count = len(layout)
         style = "{1}{0}" if is_numbered(layout) else "{0}_{1}"
-        axes = (style.format(name, axis) for name in layout.names for axis in "xy")
-        self._columns = ("score", *_SIDES, *angles, *axes)
-        self._row = f"%d,%.6f,%d,%.4f,{_slots(len(self._columns) - 1)}\n"
-        self._object = (
-            f'"score":%.4f,"box":[{_slots(4)}],'
-            + ('"pose":{"yaw":%.2f,"pitch":%.2f,"roll":%.2f},' if pose else "")
-            + f'"points":[{_slots(count, "[%.2f,%.2f]")}],"errors":[{_slots(count)}]'
-        )
+        axes = [style.format(name, axis) for name in layout.names for axis in "xy"]
+        # For each of `_fields`: its template in JSON, and its columns in CSV, if it is there.
+        self._templates = {
+            "score": "%.4f",
+            "box": f"[{_slots(4)}]",
+            "pose": '{"yaw":%.2f,"pitch":%.2f,"roll":%.2f}',
+            "points": f"[{_slots(count, '[%.2f,%.2f]')}]",
+            "errors": f"[{_slots(count)}]",
+        }
+        angles = _ANGLES if pose else ()
+        self._columns = {"score": ["score"], "box": _SIDES, "pose": angles, "points": axes}
+        self._titles = [title for titles in self._columns.values() for title in titles]
+        self._row = f"%d,%.6f,%d,%.4f,{_slots(len(self._titles) - 1)}\n"
         named = layout.names != Layout.numbered(count).names
         self._names = f',"names":{_compact(layout.names)}' if named else ""
 
-    def line(self, fields: Mapping[str, object], shapes: Iterable[Shape]) -> str:
-        """A line of JSON: `fields`, "shapes", and "names" if the landmarks have any."""
+    def _fields(self, shape: Shape) -> dict[str, Iterable[float]]:
+        """The numbers that are written of a shape."""
+        return {
+            "score": [shape.score],
+            "box": shape.box,
+            **({"pose": self._head_pose(shape.points)} if self._head_pose else {}),
+            "points": shape.points.ravel().tolist(),
+            "errors": shape.errors.tolist(),
+        }
+
+    def line(self, about: Mapping[str, object], shapes: Iterable[Shape]) -> str:
+        """A line of JSON: `about`, "shapes", and "names" if the landmarks have any."""
         objects = ",".join(map(self._json, shapes))
-        return f'{_compact(fields)[:-1]},"shapes":[{objects}]{self._names}}}\n'
+        return f'{_compact(about)[:-1]},"shapes":[{objects}]{self._names}}}\n'
+
+    def _json(self, shape: Shape) -> str:
+        members = [] if shape.id is None else [f'"id":{shape.id}']
+        for name, numbers in self._fields(shape).items():
+            text = self._templates[name] % tuple(numbers)
+            text = text.replace("nan", "null").replace("-inf", "null").replace("inf", "null")
+            members.append(f'"{name}":{text}')
+        return f"{{{','.join(members)}}}"
 
     def header(self) -> str:
         """The line of CSV that names the columns of `rows`."""
         text = io.StringIO()
-        csv.writer(text).writerow(map(escape, ("frame", "time", "id", *self._columns)))
+        csv.writer(text).writerow(map(escape, ("frame", "time", "id", *self._titles)))
         return text.getvalue().removesuffix("\r\n") + "\n"
 
     def rows(self, frame: int, time: float, shapes: Iterable[Shape]) -> str:
         """A line of CSV for each tracked shape."""
-        count = len(self._columns)
-        return "".join(self._row % (frame, time, s.id, *self._numbers(s)[:count]) for s in shapes)
+        rows = []
+        for shape in shapes:
+            fields = self._fields(shape)
+            numbers = [number for name in self._columns for number in fields.get(name, ())]
+            rows.append(self._row % (frame, time, shape.id, *numbers))
+        return "".join(rows)
 
-    def _json(self, shape: Shape) -> str:
-        text = self._object % self._numbers(shape)
-        text = text.replace("nan", "null").replace("-inf", "null").replace("inf", "null")
-        return f"{{{text}}}" if shape.id is None else f'{{"id":{shape.id},{text}}}'
+    def samples(self, lines: Iterable[dict[str, Any]], box: Box | None) -> Iterator[Sample]:
+        """Photos' parsed lines, for `write_dataset`, without the photos that failed.
 
-    def _numbers(self, shape: Shape) -> tuple[float, ...]:
-        """Score, box, pose, points, errors."""
-        *values, score = shape.row.tolist()
-        pose = self._head_pose(shape.points) if self._head_pose else ()
-        return score, *shape.box, *pose, *values
+        Only a given `box` is passed on: one made from the points would mislead an evaluation.
+        """
+        for line in lines:
+            if not line["shapes"] and "error" not in line:
+                blanks = dict.fromkeys(["score", *self._columns["pose"]], "")  # they set columns
+                yield Sample(line["image"], np.empty((0, 2)), extra=blanks)
+            for shape in line["shapes"]:
+                extra = {"score": shape["score"], **shape.get("pose", {})}
+                yield Sample(line["image"], shape["points"], box, extra=extra)
 
 
 _compact = json.JSONEncoder(separators=(",", ":")).encode

@@ -2,11 +2,8 @@
 
 import io
 import os
-import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -18,6 +15,7 @@ from lbf.cli.info import info
 from lbf.cli.predict import predict
 from lbf.cli.track import track
 from lbf.cli.train import train, train_detector
+from lbf.signals import stopping_as_on_ctrl_c
 
 app = typer.Typer(
     add_completion=False,
@@ -63,32 +61,6 @@ def _explain(failure: Exception) -> str:
     return f"unexpected {type(failure).__name__}: {failure} (LBF_DEBUG=1 shows where)"
 
 
-@contextmanager
-def _stopping_as_on_ctrl_c() -> Iterator[None]:
-    """Let SIGTERM and SIGHUP unwind the command, so that its outputs are closed or cleared."""
-    received: list[int] = []
-
-    def stop(number: int, _frame: object) -> None:
-        if not received:  # a closing terminal sends SIGHUP twice, which must not cut the clean-up
-            received.append(number)
-            raise KeyboardInterrupt
-
-    known = (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP", "SIGBREAK"))
-    # One that is ignored, as under nohup, stays so.
-    numbers = [each for each in known if each and signal.getsignal(each) == signal.SIG_DFL]
-    if threading.current_thread() is not threading.main_thread():
-        numbers = []
-    for number in numbers:
-        signal.signal(number, stop)
-    try:
-        yield
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
-        if received:
-            sys.exit(128 + received[0])
-
-
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, 1 on a failure, 2 on wrong usage, or 128 + a signal."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -97,7 +69,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         try:
-            with _stopping_as_on_ctrl_c(), console.showing_log():
+            with stopping_as_on_ctrl_c(), console.showing_log():
                 app(arguments, prog_name="lbf")
         finally:
             sys.stdout.flush()

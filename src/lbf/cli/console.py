@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
+# A byte of a name that is not UTF-8 reaches Python as a lone surrogate.
+_CONTROLS |= {0xDC00 + byte: f"\\x{byte:02x}" for byte in range(128, 256)}
 
 
 def printable(text: str) -> str:
@@ -31,8 +33,16 @@ def counted(count: int, noun: str) -> str:
 
 
 class _Relay(logging.Handler):
+    """Shows a message once, however often the file or folder that causes it is read."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        (warn if record.levelno >= logging.WARNING else say)(record.getMessage())
+        if (message := record.getMessage()) not in self._shown:
+            self._shown.add(message)
+            (warn if record.levelno >= logging.WARNING else say)(message)
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 import logging
 import os
 import sys
-from collections import Counter
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +16,13 @@ from lbf.errors import InputError
 from lbf.formats.catalogue import WRITABLE
 
 if TYPE_CHECKING:
+    from lbf.batch.photos import Result
     from lbf.geometry.boxes import Box
+
+_VIDEO_SUFFIXES = frozenset(
+    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts"}
+    | {".ogv", ".ts", ".webm", ".wmv"}
+)
 
 ModelName = Annotated[
     str, typer.Option("--model", "-m", help="face68, face68-fast, or a model file.")
@@ -75,8 +81,8 @@ def predict(
     If a run with --output is stopped, the same command goes on from where it was.
     """
     from lbf.batch.inputs import Photos
-    from lbf.batch.outputs import ResultFile, check_target, result_format
-    from lbf.batch.photos import Job
+    from lbf.batch.outputs import ResultFile, result_format
+    from lbf.batch.photos import Job, Result
     from lbf.batch.records import Records
     from lbf.model.file import load
 
@@ -89,50 +95,74 @@ def predict(
     if scheduler:  # Dask would log a traceback beside each error that it raises
         os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
         logging.getLogger("distributed.client").disabled = True  # it has a level of its own
-    inputs = Photos(photos)
+    # On a terminal, the numbers would only bury the line that says where the pictures are.
+    quiet = not output and not format and bool(draw or crops) and sys.stdout.isatty()
     format = format.lower() if format else None
     if output:
         format = result_format(output, format)
-        check_target(output, chain([Path(model)], photos, inputs), overwrite)
+        _check_no_typo(photos, output)
     elif format not in (None, "jsonl"):
         raise InputError(f"--format {format} needs --output")
-    if pose and format not in (None, "jsonl"):
-        raise InputError(f"--pose needs JSON Lines; the {format} format has no place for it")
+    if pose and format not in (None, "jsonl", "csv"):
+        raise InputError(f"--pose needs JSON Lines or CSV; the {format} format has no place for it")
+    inputs = Photos(photos)
     job = Job(load(model), inputs.root, start, search, draw, crops, crop_size)
     records = Records(job.model.layout, pose)
-    target = ResultFile(output, format, job) if output and format else None
+    target = ResultFile(output, format, job, records) if output and format else None
 
-    tally: Counter[str] = Counter()
+    tally = _Tally()
     with ExitStack() as stack:
-        journal = stack.enter_context(target.journal(pose, overwrite)) if target else None
+        sources = chain([Path(model)], photos, inputs)
+        journal = stack.enter_context(target.journal(sources, overwrite)) if target else None
         if journal and journal.earlier:
             console.say(f"Resuming after {console.counted(journal.earlier, 'photo')}")
-        show = sys.stderr.isatty() and bool(output or not sys.stdout.isatty())
+        show = sys.stderr.isatty() and (bool(output) or quiet or not sys.stdout.isatty())
         total = sum(1 for _ in inputs) if show else None
         update = stack.enter_context(console.progress("Predicting", total, show=show))
         results = job.run(journal.pending(inputs) if journal else inputs, workers, scheduler)
         for result in stack.enter_context(closing(results)):
-            fields = {"image": str(result.path)}
+            path, shapes = result.path, result.shapes
+            if target and (shapes or not result.error) and not target.can_name(path, len(shapes)):
+                cause = f"the {format} format cannot hold this name; rename it, or use JSON Lines"
+                result = Result(path, [], f"{path}: {cause}")
+            about = {"image": str(path)}
             if result.error:
-                console.error(result.error)
-                fields["error"] = result.error
-            line = records.line(fields, result.shapes)
+                console.error(result.error.replace("\n", "\\n") + _hint(path))
+                about["error"] = result.error
+            line = records.line(about, result.shapes)
             if journal:
                 journal.add(line, failed=bool(result.error))
-            else:
+            elif not quiet:
                 sys.stdout.write(line)
-            tally["photos"] += 1
-            tally["shapes"] += len(result.shapes)
-            tally["unreadable" if result.error else "empty"] += not result.shapes
-            update(0, completed=tally["photos"] + (journal.reused if journal else 0))
-        if output and target and journal:
+            tally.add(result)
+            update(0, completed=tally.photos + (journal.reused if journal else 0))
+        if target and journal:
+            if tally.unreadable == tally.photos and not journal.reused:
+                raise InputError(f"{output} was not written, since every photo failed")
             update(0, description="Writing")
-            check_target(output, [], overwrite)  # it may have appeared during the run
             if losses := target.write(journal.records()):
                 console.say(f"The {format} format has no place for {', '.join(losses)}.")
-    console.say(_summary(tally))
-    if tally["unreadable"]:
+    console.say(tally.summary())
+    if tally.pictures == 1:
+        console.say(f"Wrote {tally.last_picture}")
+    elif tally.pictures:
+        folders = " and ".join(dict.fromkeys(str(each) for each in (draw, crops) if each))
+        console.say(f"Wrote {tally.pictures:,} pictures to {folders}")
+    if quiet:
+        console.say("For the points, add --output points.csv")
+    if tally.unreadable or tally.unsaved:
         raise typer.Exit(1)
+
+
+def _check_no_typo(photos: list[Path], output: Path) -> None:
+    """Results are not replaced by a run that lacks one of its inputs."""
+    for path in photos if output.is_file() else ():
+        if not os.path.exists(path):  # noqa: PTH110 (never raises)
+            raise InputError(f"{path}: no such file or folder, so {output} is left as it is")
+
+
+def _hint(path: Path) -> str:
+    return ". For a video, use lbf track" if path.suffix.lower() in _VIDEO_SUFFIXES else ""
 
 
 def _parse_box(text: str) -> "Box":
@@ -145,8 +175,29 @@ def _parse_box(text: str) -> "Box":
     return as_box((left, top, right, bottom))
 
 
-def _summary(tally: Counter[str]) -> str:
-    text = " in ".join(console.counted(tally[f"{noun}s"], noun) for noun in ("shape", "photo"))
-    for kind, phrase in ("empty", "with none"), ("unreadable", "unreadable"):
-        text += f", {tally[kind]:,} {phrase}" if tally[kind] else ""
-    return text
+@dataclass
+class _Tally:
+    photos: int = 0
+    shapes: int = 0
+    empty: int = 0
+    unreadable: int = 0
+    unsaved: int = 0  # photos with shapes, of which a picture could not be saved
+    pictures: int = 0
+    last_picture: Path | None = None
+
+    def add(self, result: "Result") -> None:
+        self.photos += 1
+        self.shapes += len(result.shapes)
+        if result.error and result.shapes:
+            self.unsaved += 1
+        elif result.error:
+            self.unreadable += 1
+        elif not result.shapes:
+            self.empty += 1
+        self.pictures += len(result.pictures)
+        self.last_picture = result.pictures[-1] if result.pictures else self.last_picture
+
+    def summary(self) -> str:
+        text = f"{console.counted(self.shapes, 'shape')} in {console.counted(self.photos, 'photo')}"
+        others = {"with none": self.empty, "unreadable": self.unreadable, "not drawn": self.unsaved}
+        return text + "".join(f", {count:,} {phrase}" for phrase, count in others.items() if count)

@@ -2,10 +2,10 @@
 
 import re
 import sys
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -36,8 +36,8 @@ def track(
     overwrite: Overwrite = False,
 ) -> None:
     """Follow faces or other objects through a video."""
-    from lbf.batch.outputs import check_target
     from lbf.batch.records import Records
+    from lbf.formats.atomic import claiming
     from lbf.formats.video import read_video
     from lbf.model.file import load
     from lbf.tracking import video as job
@@ -50,30 +50,49 @@ def track(
         raise InputError(f"{draw}: the drawn video is an MP4 file; name it .mp4")
     if draw and output and draw.resolve() == output.resolve():
         raise InputError(f"{draw}: given for both --output and --draw")
-    for target in filter(None, (output, draw)):
-        check_target(target, [Path(video), Path(model)], overwrite)
-        target.parent.mkdir(parents=True, exist_ok=True)
-    fitter = load(model)
-    records = Records(fitter.layout, pose)
+    # On a terminal, the numbers would only bury the progress and the messages.
+    quiet = not output and not format and bool(draw) and sys.stdout.isatty()
 
     with ExitStack() as stack:
+        for target in filter(None, (None if output and _is_stream(output) else output, draw)):
+            inputs = Path(video), Path(model)
+            stack.enter_context(claiming(target, inputs=inputs, overwrite=overwrite))
+        fitter = load(model)
+        records = Records(fitter.layout, pose)
         source = stack.enter_context(read_video(int(camera[1]) if camera else video))
         tracked = job.track(fitter, source, smooth=smooth, min_size=min_size, draw=draw)
         stack.enter_context(closing(tracked))
-        show = bool(output) or not sys.stdout.isatty()
+        show = bool(output) or quiet or not sys.stdout.isatty()
         update = stack.enter_context(console.progress("Tracking", source.duration, show=show))
         file, frames, hits = None, 0, 0
         for frame, shapes in tracked:
-            if file is None:  # only now, so that an unreadable video leaves no output behind
-                file = sys.stdout if output is None else output.open("w", encoding="utf-8")
-                if output:
-                    stack.enter_context(file)
+            if file is None:  # only now, so that an unreadable video leaves old results alone
+                file = stack.enter_context(_opened(output, repeatable=Path(video).is_file()))
                 file.write(records.header() if as_csv else "")
             if as_csv:
                 file.write(records.rows(frame.index, frame.time, shapes))
-            else:
+            elif not quiet:
                 file.write(records.line({"frame": frame.index, "time": frame.time}, shapes))
             file.flush()
             frames, hits = frames + 1, hits + bool(shapes)
             update(0, completed=frame.time)
     console.say(f"{console.counted(frames, 'frame')}, {hits:,} with landmarks")
+    if draw:
+        console.say(f"Wrote {draw}")
+    if quiet:
+        console.say("For the points, add --output points.csv")
+
+
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device such as /dev/null, which holds nothing that could be lost."""
+    return path.is_char_device() or path.is_fifo()
+
+
+def _opened(output: Path | None, repeatable: bool) -> AbstractContextManager[TextIO]:
+    from lbf.formats.atomic import growing
+
+    if output is None:
+        return nullcontext(sys.stdout)
+    if _is_stream(output):
+        return output.open("w", encoding="utf-8")
+    return growing(output, repeatable=repeatable)

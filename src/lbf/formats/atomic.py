@@ -7,16 +7,17 @@ for a set of files. Called without a claim, these take one that allows overwriti
 The lock and the scratch space have fixed names, so the next run clears what a killed one left.
 """
 
+import errno
 import json
 import os
 import shutil
 import threading
-import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TextIO
 
 from lbf.errors import InputError
@@ -24,8 +25,9 @@ from lbf.errors import InputError
 # Lies in a folder while a set of files moves in, and lists them.
 UNFINISHED = "lbf-unfinished"
 
-# Bytes. File systems allow 255, and filelock adds up to 50 to the name of a lock that it breaks.
-_LONGEST_NAME = 200
+_LONGEST_NAME = 255  # bytes, on the usual file systems
+_LOCK_SECONDS = 0.1  # enough for a second attempt, once the lock of a dead run is broken
+_LOCK_ROOM = 60  # bytes that filelock may add to the name of a lock that it breaks
 
 
 @dataclass
@@ -116,6 +118,13 @@ def adding(folder: Path) -> Iterator[Path]:
             _remove(scratch)
 
 
+def check_folder(folder: Path) -> None:
+    """Raise InputError if files cannot be made in `folder`, which other runs may share."""
+    with _explaining(folder):
+        _check_kind(folder, folder=True)
+        TemporaryFile(dir=next(filter(Path.exists, (folder, *folder.absolute().parents)))).close()
+
+
 def check_whole(path: Path) -> None:
     """Raise InputError if `path` is, or lies in, a set of files that is only partly written."""
     real = Path(os.path.realpath(path))
@@ -126,10 +135,10 @@ def check_whole(path: Path) -> None:
             )
 
 
-def beside(path: Path, ending: str, start: str = "") -> Path:
+def beside(path: Path, ending: str, start: str = "", room: int = 0) -> Path:
     """`path` with more to its name. A name that would be too long is cut, and stays distinct."""
     name = path.name
-    if len(os.fsencode(start + name + ending)) > _LONGEST_NAME:
+    if len(os.fsencode(start + name + ending)) + room > _LONGEST_NAME:
         # A character takes up to 4 bytes, which leaves 60 for the checksum and the additions.
         name = f"{name[:35]}~{zlib.crc32(os.fsencode(name)):08x}"
     return path.with_name(start + name + ending)
@@ -146,12 +155,12 @@ def _claim(
         yield _claims[key]
         return
     with ExitStack() as stack:
-        try:
+        with _explaining(path):
             _check_kind(path, folder)
             if folder:
                 lock, scratch = target / ".lbf-lock", target / ".lbf-part"
             else:
-                lock = beside(target, ".lbf-lock", ".")
+                lock = beside(target, ".lbf-lock", ".", _LOCK_ROOM)
                 scratch = beside(target, f".lbf-part{path.suffix[:8]}", ".")
             stack.enter_context(_making(lock.parent))
             stack.enter_context(_locking(lock, path))
@@ -163,12 +172,18 @@ def _claim(
                 _undo_move(target)
             else:
                 _check_file(path, inputs, overwrite)
-        except OSError as error:
-            raise InputError(f"{path}: cannot be written: {error.strerror}") from None
         stack.callback(_remove, scratch)
         _claims[key] = _Claim(target, scratch, overwrite)
         stack.callback(_claims.pop, key)
         yield _claims[key]
+
+
+@contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
 def _check_kind(path: Path, folder: bool) -> None:
@@ -216,13 +231,20 @@ def _making(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _locking(file: Path, output: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
+    from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
-    # Without flock, filelock writes its process id in the file instead, which serves us as well.
-    warnings.filterwarnings("ignore", "flock not supported")
-    lock = FileLock(file)
+    # filelock's own fallback knows only ENOSYS as "no flock"; NFS and SMB say it in other ways.
+    lock: BaseFileLock = FileLock(file, fallback_to_soft=False)
     try:
-        lock.acquire(timeout=0.1)  # time for a second attempt, after it breaks a dead run's lock
+        try:
+            lock.acquire(_LOCK_SECONDS)
+        except OSError as error:
+            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP):
+                raise
+            file.unlink(missing_ok=True)
+            file = file.with_name(f"{file.name}-pid")
+            lock = SoftFileLock(file)  # holds a process id, and is broken if that process is dead
+            lock.acquire(_LOCK_SECONDS)
     except Timeout:
         raise InputError(f"{output}: another run is writing it, and holds {file.name}") from None
     try:

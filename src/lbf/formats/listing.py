@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -22,20 +23,22 @@ _PICTURE_SUFFIXES = frozenset(
 )
 
 
-def list_images(folder: str | os.PathLike[str], *, warn: bool = True) -> Iterator[Path]:
+def list_images(folder: str | os.PathLike[str]) -> Iterator[Path]:
     """The images, and any entry that could not be searched, so that reading it tells why.
 
-    warn: at the end, log which files look like pictures but are left out.
+    At the end, a warning names the files that look like pictures but were left out.
     """
-    left_out = []
+    firsts: dict[str, Path] = {}  # of the files left out, by suffix
+    counts: Counter[str] = Counter()
     for path, error in _walk(Path(folder)):
-        if error or path.suffix.lower() in IMAGE_SUFFIXES:
+        suffix = path.suffix.lower()
+        if error or suffix in IMAGE_SUFFIXES:
             yield path
-        elif warn and _looks_like_picture(path):
-            left_out.append(path)
-    for suffix in sorted({path.suffix.lower() for path in left_out}):
-        first, *others = (path for path in left_out if path.suffix.lower() == suffix)
-        names = f"{first} and {len(others):,} more" if others else first
+        elif _looks_like_picture(path):
+            firsts.setdefault(suffix, path)
+            counts[suffix] += 1
+    for suffix, first in firsts.items():
+        names = f"{first} and {counts[suffix] - 1:,} more" if counts[suffix] > 1 else first
         cause = f"{suffix} files" if suffix else "files without a suffix"
         logging.getLogger("lbf").warning(f"{names}: left out, as {cause} in a folder are not read")
 

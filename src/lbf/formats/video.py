@@ -2,9 +2,8 @@
 
 import errno
 import heapq
-import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from fractions import Fraction
 from functools import cached_property
 from os import PathLike
@@ -14,10 +13,12 @@ from typing import Self
 
 import av
 import numpy as np
-from av.container import InputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from lbf.errors import InputError
+from lbf.formats.atomic import replacing
+from lbf.formats.cameras import open_camera
+from lbf.signals import uninterrupted
 
 Source = str | PathLike[str] | int
 
@@ -67,7 +68,7 @@ class Video:
         self.name = f"camera {source}" if isinstance(source, int) else str(source)
         try:
             self._container = (
-                _open_camera(source) if isinstance(source, int) else av.open(_url(source))
+                open_camera(source) if isinstance(source, int) else av.open(_url(source))
             )
         except av.FFmpegError as error:
             hint = "" if isinstance(error, OSError) else " (not a video, or damaged or cut off)"
@@ -205,17 +206,6 @@ def _url(path: str | PathLike[str]) -> str:
     return f"file:{Path(path)}"
 
 
-def _open_camera(number: int) -> InputContainer:
-    if sys.platform == "darwin":
-        return av.open(f"{number}:none", format="avfoundation", options={"framerate": "30"})
-    if sys.platform == "win32":
-        names = [d.name for d in av.enumerate_input_devices("dshow") if "video" in d.media_types]
-        if number not in range(len(names)):
-            raise InputError(f"camera {number}: there is no such camera")
-        return av.open(f"video={names[number]}", format="dshow")
-    return av.open(f"/dev/video{number}", format="v4l2")
-
-
 def _orientation(raw: av.VideoFrame) -> tuple[bool, int, int]:
     """Whether to swap x and y, then the step along each, to show a frame as a player does."""
     matrix = raw.side_data.get("DISPLAYMATRIX")
@@ -228,20 +218,15 @@ def _orientation(raw: av.VideoFrame) -> tuple[bool, int, int]:
 
 
 class VideoWriter:
-    """Writes H.264 in 4:2:0 to an MP4 file, as players expect. The first frame sets the size."""
+    """Writes H.264 in 4:2:0 to an MP4 file, as players expect. The first frame sets the size.
+
+    An MP4 plays only once it is closed, so the file appears then, if a frame was written.
+    """
 
     def __init__(self, path: Path, fps: float, pixel_aspect: Fraction = Fraction(1)) -> None:
-        self._container = av.open(_url(path), "w", "mp4", options={"movflags": "+faststart"})
-        self._stream = self._container.add_stream(
-            "libx264",
-            Fraction(fps).limit_denominator(1001),
-            # With B-frames, uneven time stamps give the file a wrong length.
-            {"preset": "veryfast", "crf": "20", "bf": "0"},
-        )
-        codec = self._stream.codec_context
-        codec.pix_fmt, codec.time_base, codec.thread_type = "yuv420p", _TICK, "AUTO"
-        codec.sample_aspect_ratio = pixel_aspect
-        codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+        self._path, self._fps, self._pixel_aspect = path, fps, pixel_aspect
+        self._closing = ExitStack()
+        self._stream: av.VideoStream | None = None
         self._converter = VideoReformatter()
         self._stamp = -1
 
@@ -250,22 +235,46 @@ class VideoWriter:
         height, width = rgb.shape[:2]
         if height % 2 or width % 2:  # 4:2:0 needs even sides
             rgb = np.pad(rgb, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-        codec = self._stream.codec_context
-        if self._stamp < 0:
-            codec.height, codec.width = rgb.shape[:2]
-        raw = self._converter.reformat(
-            av.VideoFrame.from_ndarray(rgb, "rgb24"),
-            codec.width,
-            codec.height,
-            "yuv420p",
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
-        )
-        raw.pts = self._stamp = max(round(time / _TICK), self._stamp + 1)
-        raw.time_base = _TICK
-        self._container.mux(self._stream.encode(raw))
+        with uninterrupted():
+            stream = self._stream = self._stream or self._open(rgb.shape[1], rgb.shape[0])
+            raw = self._converter.reformat(
+                av.VideoFrame.from_ndarray(rgb, "rgb24"),
+                stream.codec_context.width,
+                stream.codec_context.height,
+                "yuv420p",
+                dst_colorspace=Colorspace.ITU709,
+                dst_color_range=ColorRange.MPEG,
+            )
+            raw.pts = self._stamp = max(round(time / _TICK), self._stamp + 1)
+            raw.time_base = _TICK
+            self._container.mux(stream.encode(raw))
+
+    def _open(self, width: int, height: int) -> av.VideoStream:
+        with ExitStack() as stack:
+            scratch = stack.enter_context(replacing(self._path))
+            self._container = av.open(_url(scratch), "w", "mp4", options={"movflags": "+faststart"})
+            stack.enter_context(self._container)
+            stream = self._container.add_stream(
+                "libx264",
+                Fraction(self._fps).limit_denominator(1001),
+                # With B-frames, uneven time stamps give the file a wrong length.
+                {"preset": "veryfast", "crf": "20", "bf": "0"},
+            )
+            codec = stream.codec_context
+            codec.width, codec.height = width, height
+            codec.pix_fmt, codec.time_base, codec.thread_type = "yuv420p", _TICK, "AUTO"
+            codec.sample_aspect_ratio = self._pixel_aspect
+            codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+            try:
+                self._container.start_encoding()
+            except av.FFmpegError as error:
+                cause = f"cannot be written at {width} x {height}: {error.strerror}"
+                raise InputError(f"{self._path}: {cause}") from error
+            self._closing = stack.pop_all()
+        return stream
 
     def close(self) -> None:
-        with self._container:
-            if self._stamp >= 0:
-                self._container.mux(self._stream.encode())
+        with uninterrupted(), self._closing:
+            stream, self._stream = self._stream, None
+            if stream:
+                self._container.mux(stream.encode())
