@@ -105,10 +105,10 @@ def _columns(first: str, *wanted: str) -> dict[str, list[float]]:
 def _label(axes: Axes, places: dict[str, tuple[float, float]]) -> None:
     """Name each point, on the first side where the name is inside the axes and covers nothing."""
     taken = [line.get_window_extent().padded(1) for line in axes.lines]
-    taken += [text.get_window_extent() for text in axes.texts]
+    taken += [legend.get_window_extent()] if (legend := axes.get_legend()) else []
     sides = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
     for name, place in places.items():
-        for gap, (x, y) in product((7, 12, 18), sides):
+        for gap, (x, y) in product((7, 11, 20, 30), sides):
             anchor = {"ha": ("center", "left", "right")[x], "va": ("center", "bottom", "top")[y]}
             label = axes.annotate(
                 name, place, (gap * x, gap * y), textcoords="offset points", **anchor
@@ -117,7 +117,12 @@ def _label(axes: Axes, places: dict[str, tuple[float, float]]) -> None:
             if all(
                 axes.bbox.contains(*corner) for corner in box.corners()
             ) and not box.count_overlaps(taken):
-                taken.append(box.padded(12, 3))
+                taken.append(box.padded(8, 3))
+                if gap > 11:  # too far to tell whose name it is
+                    line = {"arrowstyle": "-", "color": "grey", "shrinkB": 4}
+                    axes.annotate(
+                        "", place, label.xyann, textcoords="offset points", arrowprops=line
+                    )
                 break
             label.remove()
         else:
@@ -135,16 +140,16 @@ def error_against_speed() -> None:
         f"{name.removesuffix(' alone, upsampled once')} ({false:.0f})": (1e3 / millis, found)
         for name, (millis, found, false) in wider.items()
     }
-    figure = Figure((11, 4.4), layout="constrained")
+    figure = Figure((11, 5), layout="constrained")
     left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.06})
-    left.axvline(opencv, color="grey", linestyle=":")
-    left.text(opencv * 1.08, 4.2, "OpenCV (speed only)", color=THEIRS)
+    left.axvline(opencv, color="grey", linestyle="-.", linewidth=1, label="OpenCV (speed only)")
     levels = _columns("Method", "Error")
-    for name in ("dlib, retrained", "LBF, as published"):
-        left.axhline(levels[name][0], color="grey", linestyle=":")
-        left.text(opencv * 1.08, levels[name][0] + 0.12, f"{name} (error only)", color=THEIRS)
+    for name, style in (("dlib, retrained", "--"), ("LBF, as published", ":")):
+        label = f"{name} (error only)"
+        left.axhline(levels[name][0], color="grey", linestyle=style, linewidth=1, label=label)
+    left.legend(loc="upper right", bbox_to_anchor=(1, 0.8), frameon=False, labelcolor=THEIRS)
     left.set(title="Landmarks from 300-W's boxes", xlabel="Faces a second, on one core")
-    left.set(ylabel="Error (%)", ylim=(4, 12))
+    left.set(ylabel="Error (%)", ylim=(4.5, 12))
     right.set(title="Finding WIDER's faces (false ones in brackets)", ylabel="Faces found, of 437")
     right.set(xlabel="Photos a second, on one core", ylim=(100, 450))
     for axes, places in ((left, aligners), (right, finders)):
