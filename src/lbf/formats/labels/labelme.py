@@ -42,8 +42,11 @@ def _marks(shapes: list[dict[str, Any]]) -> tuple[list[Mark], list[Mark]]:
     """The points and the boxes."""
     points, boxes = [], []
     for shape in shapes:
-        label, group = str(shape["label"]).strip(), shape.get("group_id")
+        label, group = shape["label"], shape.get("group_id")
+        label = "" if label is None else str(label).strip()
         if len(shape["points"]) == 1:
+            if not label:
+                raise ValueError("a point has no label")
             ((x, y),) = shape["points"]
             points.append(Mark(label, group, (float(x), float(y))))
         elif shape.get("shape_type") == "rectangle":

@@ -66,7 +66,7 @@ def write(output: Output) -> None:
 
 def _place(image: Path, tails: list[str], root: Path, scratch: Path, index: ImageIndex) -> Path:
     """The start of the names of an image's .pts files, such that they lead to no other image."""
-    if image.is_relative_to(root):
+    if image.is_relative_to(root) and not embedded.is_extracted(image):
         folder = scratch / image.parent.relative_to(root)
         folder.mkdir(parents=True, exist_ok=True)
         named = {m for t in ("", *tails) for m in index.matches(image.with_name(image.stem + t))}

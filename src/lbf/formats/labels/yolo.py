@@ -107,6 +107,8 @@ def _splits(settings: dict[str, Any], file: Path) -> dict[Path, str]:
     # CVAT writes a list for each subset, under the name that its user gave it.
     keys = [key for known in _SPLITS for key in settings if str(key).lower() == known]
     keys += [key for key, value in settings.items() if value == f"{key}.txt" and key not in keys]
+    if not any(map(settings.get, keys)):
+        raise InputError(f"{file}: names no split, such as train: images/train")
     found: dict[Path, str] = {}
     for key in keys:
         split, sources = _SPLITS.get(str(key).lower(), str(key)), settings[key] or []

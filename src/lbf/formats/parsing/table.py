@@ -16,6 +16,7 @@ from lbf.formats.parsing.text import numbers, read_text, split_lines
 _HEADER_WITHIN = 50  # rows
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d*)?")
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|median):?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
 
 
@@ -65,6 +66,8 @@ class Table:
                 continue
             if len(cells) < width or any(cells[width:]):
                 reading.reject(f"{place}: {len(cells)} cells, but the header has {width}")
+            elif _SUMMARY.fullmatch(title := next(filter(None, cells))):
+                reading.reject(f"{place}: {title!r} starts a row of summary figures; delete it")
             else:
                 yield place, cells[:width]
         if len(self._marks) > 1:
