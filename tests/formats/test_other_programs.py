@@ -2,6 +2,7 @@
 
 import json
 import ntpath
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -52,12 +53,14 @@ def test_pycocotools_scores_our_coco_against_itself(coco_file):
 @pytest.mark.parametrize("loader", ["Dataset", "StreamDataset"])
 def test_datumaro_loads_our_coco(coco_file, loader):
     datumaro = pytest.importorskip("datumaro")
+    shutil.copytree(coco_file.parents[1] / "set/photos", coco_file.parents[1] / "images/default")
     load = getattr(datumaro.components.dataset, loader).import_from
     data = load(str(coco_file.parents[1]), "coco_person_keypoints")
     points = {
         item.id: next(each for each in item.annotations if isinstance(each, datumaro.Points))
         for item in data
     }
+    assert [item.media.data.shape[:2] for item in data] == [(50, 100)] * 2
     assert points["a"].points == P.ravel().tolist()
     assert [flag.value for flag in points["more/b"].visibility] == [2, 0, 2, 2]
 
