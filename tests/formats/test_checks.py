@@ -315,3 +315,13 @@ def test_cvats_yolo_export(put, subset):
     for data in read_dataset(path), read_dataset(path.parent):
         check(data, P)
         assert data[0].source == image
+
+
+@pytest.mark.parametrize("command", ["train", "train-detector", "eval"])
+def test_each_command_takes_the_class_and_skips_on_request(put, capsys, tmp_path, command):
+    files = TWO_CLASSES["yolo"] | {"labels/gone.txt": yolo()}
+    line = [command, *["face68-fast"] * (command != "train"), build(put, files)]
+    line += ["--output", tmp_path / "a.lbf"] * (command != "eval")
+    assert "several classes" in lbf(capsys, *line)[1]
+    assert "--skip-bad" in lbf(capsys, *line, "--class", "fish")[1]
+    assert "left out: 1" in lbf(capsys, *line, "--class", "fish", "--skip-bad")[1]

@@ -266,7 +266,7 @@ def test_wflw(put):
         ("a.json", '{"a":' + "[" * 100_000, "not valid JSON"),
         ("a.yaml", "kpt_shape: " + "[" * 50_000, "limit of 20 levels"),
         ("a.yaml", "a: 1\n" * 200_000, "limit of 0.5 MB"),
-        ("a.xml", "<images>" + "<a>" * 200, "limit of 100 levels"),
+        ("a.xml", "<images>" * 200 + "</images>" * 200, "limit of 100 levels"),
         ("a.xml", "<html></html>", "neither dlib"),
         ("a.json", [], "neither COCO"),
         ("a.json", coco({"keypoints": [1, 2]}), "annotation 1: 2 numbers"),

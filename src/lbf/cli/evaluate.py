@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lbf.cli import console
-from lbf.cli.dataset_options import Images, YUp
+from lbf.cli.dataset_options import Classes, Images, SkipBad, YUp, read_all
 from lbf.cli.predict import Overwrite
 from lbf.cli.train import Datasets
 from lbf.errors import InputError
@@ -32,11 +32,12 @@ def evaluate(
     ] = False,
     y_up: YUp = None,
     images: Images = None,
+    classes: Classes = None,
+    skip_bad: SkipBad = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Measure a model's error on labelled data."""
     from lbf.evaluation import metrics
-    from lbf.formats.annotations import read_dataset
     from lbf.formats.atomic import claiming
     from lbf.model.file import load
 
@@ -45,7 +46,7 @@ def evaluate(
     inputs = [Path(model), *datasets]
     with claiming(report, inputs=inputs, overwrite=overwrite) if report else nullcontext():
         loaded = load(model)
-        data = {str(path): read_dataset(path, y_up=y_up, images=images) for path in datasets}
+        data = {str(path): read_all([path], y_up, images, classes, skip_bad) for path in datasets}
         results = {name: metrics.evaluate(loaded, each, find=find) for name, each in data.items()}
         whole = metrics.combine(list(results.values()))
         rows = results | ({"all data sets": whole} if len(results) > 1 else {})

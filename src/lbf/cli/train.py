@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lbf.cli import console
-from lbf.cli.dataset_options import Images, YUp, read_all
+from lbf.cli.dataset_options import Classes, Images, SkipBad, YUp, read_all
 from lbf.errors import InputError
 
 if TYPE_CHECKING:
@@ -66,6 +66,8 @@ def train(
     settings: Settings = None,
     y_up: YUp = None,
     images: Images = None,
+    classes: Classes = None,
+    skip_bad: SkipBad = False,
     threads: Threads = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -77,7 +79,7 @@ def train(
     checkpoint = beside(output, ".checkpoint")
     with claiming(output, inputs=datasets, overwrite=overwrite), _progress() as report:
         model = run(
-            read_all(datasets, y_up, images), preset, seed, detector=detector,
+            read_all(datasets, y_up, images, classes, skip_bad), preset, seed, detector=detector,
             extras=_extras(crops, scenes, backgrounds), terms=terms or "", threads=threads,
             checkpoint=checkpoint, progress=report, trust_y=y_up is not None, **changes,
         )  # fmt: skip
@@ -100,6 +102,8 @@ def train_detector(
     settings: Settings = None,
     y_up: YUp = None,
     images: Images = None,
+    classes: Classes = None,
+    skip_bad: SkipBad = False,
     threads: Threads = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -110,7 +114,7 @@ def train_detector(
 
     with claiming(output, inputs=datasets, overwrite=overwrite), _progress() as report:
         run(
-            load(model), read_all(datasets, y_up, images), seed,
+            load(model), read_all(datasets, y_up, images, classes, skip_bad), seed,
             extras=_extras(crops, scenes, backgrounds), terms=terms, threads=threads,
             progress=report, **_parse(settings),
         ).save(output)  # fmt: skip
