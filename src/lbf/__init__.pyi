@@ -1,0 +1,25 @@
+# The public names. Type checkers read this file, and so does __init__.py when it runs.
+from .drawing.overlay import draw as draw
+from .errors import InputError as InputError
+from .evaluation.metrics import Evaluation as Evaluation
+from .evaluation.metrics import evaluate as evaluate
+from .formats.annotations import read_dataset as read_dataset
+from .formats.annotations import write_dataset as write_dataset
+from .formats.boxes import read_boxes as read_boxes
+from .formats.dataset import Dataset as Dataset
+from .formats.dataset import Sample as Sample
+from .formats.images import read_image as read_image
+from .formats.video import read_video as read_video
+from .geometry.layout import Layout as Layout
+from .geometry.pose import HeadPose as HeadPose
+from .geometry.pose import head_pose as head_pose
+from .model.file import load as load
+from .model.model import Model as Model
+from .model.shape import Shape as Shape
+from .model.shape import Shapes as Shapes
+from .tracking.tracker import Tracker as Tracker
+from .training.config import Config as Config
+from .training.config import PhasePlan as PhasePlan
+from .training.finder import Extras as Extras
+from .training.train import train as train
+from .training.train import train_detector as train_detector
