@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("data_folder")
 def test_bundled_models_on_300w(name, error, megabytes):
     from harness import test_faces
 
-    from lbf.model.file import locate
+    from lbf.model.loading import locate
 
     assert lbf.evaluate(lbf.load(name), test_faces()).mean <= error
     assert locate(name).stat().st_size <= megabytes * 1e6

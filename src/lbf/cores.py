@@ -17,7 +17,7 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def spread(work: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> list[R]:
+def parallel_map(work: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> list[R]:
     """`work` on each item, with the results in order. `threads` defaults to all cores."""
     items = list(items)
     threads = min(threads or usable_cores(), len(items))

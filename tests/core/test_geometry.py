@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lbf
-from lbf.cores import spread, tapering_slices
+from lbf.cores import parallel_map, tapering_slices
 from lbf.geometry.face68 import FACE68, SOLID
 from lbf.geometry.similarity import fit_pose, mean_shape, to_complex
 from lbf.geometry.symmetry import find_mirror
@@ -40,10 +40,10 @@ def test_head_pose_follows_its_convention(yaw, pitch, roll):
 
 @given(st.integers(0, 5000), st.integers(1, 9))
 def test_work_is_done_once_and_in_order(count, threads):
-    parts = spread(lambda part: range(count)[part], tapering_slices(count, threads), threads)
+    parts = parallel_map(lambda part: range(count)[part], tapering_slices(count, threads), threads)
     assert [i for part in parts for i in part] == list(range(count))
 
 
 def test_the_first_failure_among_threads_is_raised():
     with pytest.raises(IndexError):
-        spread(lambda i: [][i] if i == 3 else 1 / (i < 7), range(20), 3)
+        parallel_map(lambda i: [][i] if i == 3 else 1 / (i < 7), range(20), 3)

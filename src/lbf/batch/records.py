@@ -33,10 +33,9 @@ class Records:
         self.pose = pose
         self._head_pose = None
         if pose:
-            from lbf.geometry.face68 import is_face68
-            from lbf.geometry.pose import head_pose
+            from lbf.geometry.head_pose import has_head_pose, head_pose
 
-            if not is_face68(layout):
+            if not has_head_pose(layout):
                 raise InputError("head pose needs a model with the 68-point face layout")
             self._head_pose = head_pose
         count = len(layout)

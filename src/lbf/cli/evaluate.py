@@ -39,7 +39,7 @@ def evaluate(
     """Measure a model's error on labelled data."""
     from lbf.evaluation import metrics
     from lbf.formats.atomic import claiming
-    from lbf.model.file import load
+    from lbf.model.loading import load
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{report}: a report's name ends in .html")

@@ -39,7 +39,7 @@ def info(
     ] = False,
 ) -> None:
     """Describe a model, or check a data set. Data that cannot train gives status 1."""
-    from lbf.model.file import is_model
+    from lbf.model.loading import is_model
 
     if is_model(subject):
         _print(_model_facts(subject))
@@ -75,18 +75,19 @@ def _print(facts: Facts) -> None:
 
 def _model_facts(name: str) -> Facts:
     from lbf.formats.dataset import is_numbered
-    from lbf.model.file import FORMAT, load, locate
+    from lbf.model.loading import load, locate
+    from lbf.parameters.file import stated_format
 
     model, path = load(name), locate(name)
     layout, training = model.layout, model.training
     facts: Facts = {
-        "model": f"{name} ({path.stat().st_size / 1e6:.1f} MB, format {FORMAT})",
+        "model": f"{name} ({path.stat().st_size / 1e6:.1f} MB, format {stated_format(path)})",
         "landmarks": len(layout)
         if is_numbered(layout)
         else f"{len(layout)}: {', '.join(layout.names)}",
         "mirror map": "known" if layout.mirror else "none",
     }
-    for number, phase in enumerate(model.cascade.phases, 1):
+    for number, phase in enumerate(model.views[0].cascade.phases, 1):
         stage, patch = phase.stages[0], phase.patch
         facts[f"phase {number}"] = (
             f"{console.counted(len(phase.stages), 'stage')} of {len(stage.nodes)} trees with"

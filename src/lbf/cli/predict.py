@@ -84,7 +84,7 @@ def predict(
     from lbf.batch.outputs import ResultFile, result_format
     from lbf.batch.photos import Job, Result
     from lbf.batch.records import Records
-    from lbf.model.file import load
+    from lbf.model.loading import load
 
     start = None if box is None else _parse_box(box)
     options = {"min_size": min_size, "max_size": max_size, "min_score": min_score}

@@ -39,7 +39,7 @@ def track(
     from lbf.batch.records import Records
     from lbf.formats.atomic import claiming
     from lbf.formats.video import read_video
-    from lbf.model.file import load
+    from lbf.model.loading import load
     from lbf.tracking import video as job
 
     camera = re.fullmatch(r"(?:/dev/video)?([0-9]+)", video) if not Path(video).is_file() else None

@@ -13,7 +13,7 @@ from lbf.cli.dataset_options import Classes, Images, SkipBad, YUp, read_all
 from lbf.errors import InputError
 
 if TYPE_CHECKING:
-    from lbf.training.finder import Extras
+    from lbf.training.data.extras import Extras
 
 Datasets = Annotated[
     list[Path], typer.Argument(metavar="DATASET...", help="Annotation files or folders.")
@@ -109,7 +109,7 @@ def train_detector(
 ) -> None:
     """Give a model a new detector and score, and keep its landmark stages."""
     from lbf.formats.atomic import claiming
-    from lbf.model.file import load
+    from lbf.model.loading import load
     from lbf.training.train import train_detector as run
 
     with claiming(output, inputs=datasets, overwrite=overwrite), _progress() as report:
@@ -148,7 +148,7 @@ def _extras(
 ) -> "Extras":
     from lbf.formats.boxes import read_boxes
     from lbf.formats.listing import list_images
-    from lbf.training.finder import Extras
+    from lbf.training.data.extras import Extras
 
     empty: list[Path] = []
     for folder in backgrounds or ():

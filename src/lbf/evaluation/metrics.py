@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lbf.cores import spread
+from lbf.cores import parallel_map
 from lbf.errors import InputError
 from lbf.formats.dataset import Dataset, Sample, by_image
 from lbf.formats.images import read_grey
@@ -20,16 +20,16 @@ MATCH = 0.3  # the overlap from which a found shape counts as the labelled one
 BOUNDS = "the data set's, which are just its points' bounds"  # a value of `Evaluation.boxes`
 
 
-def yardsticks(layout: Layout, mean: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def normalising_lengths(layout: Layout, mean: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """The length (N,) that errors on complex shapes (N, L) are divided by.
 
     It is the inter-pupil distance or, without eyes, the size of the `mean` shape fitted to the
     truth. Neither depends on how the object is turned, and both bear missing points.
     """
-    a, t = fit_pose(mean, truth)
+    poses = fit_pose(mean, truth)
     if not layout.eyes:
-        return abs(a[:, 0])
-    filled = np.where(np.isnan(truth), a * mean + t, truth)
+        return poses.size
+    filled = np.where(np.isnan(truth), poses.to_image(mean), truth)
     left, right = (filled[:, list(eye)].mean(axis=1) for eye in layout.eyes)
     return abs(left - right)
 
@@ -63,7 +63,7 @@ class Evaluation:
     def point_errors(self) -> np.ndarray:
         """(N, L)"""
         truth, mean = to_complex(self.samples.points), to_complex(self.mean_shape)
-        return 100 * self.point_pixels / yardsticks(self.layout, mean, truth)[:, None]
+        return 100 * self.point_pixels / normalising_lengths(self.layout, mean, truth)[:, None]
 
     @cached_property
     def errors(self) -> np.ndarray:
@@ -133,13 +133,13 @@ def evaluate(model: Model, data: Iterable[Sample], *, find: bool = False) -> Eva
                 if overlaps.max() > MATCH or not model.detector:
                     predicted[i] = found[overlaps.argmax()].points
 
-    spread(fit, by_image([sample.source for sample in samples]))
+    parallel_map(fit, by_image([sample.source for sample in samples]))
     sources = {
         True: BOUNDS if _boxes_are_bounds(samples) else "the data set's",
         False: "the model's detector" if model.detector else "the whole image",
     }
     boxes = " and ".join(text for kind, text in sources.items() if kind in boxed)
-    return Evaluation(samples, model.layout, predicted, boxes, model.cascade.mean)
+    return Evaluation(samples, model.layout, predicted, boxes, model.views[0].cascade.mean)
 
 
 def _boxes_are_bounds(samples: Dataset) -> bool:

@@ -1,6 +1,24 @@
-"""What the landmarks of a shape mean."""
+"""What the landmarks of a shape mean. All that lbf knows of a kind of object is data here."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+Group = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class OtherDetectors:
+    """How the boxes of other people's detectors lie on this kind of object.
+
+    share: of training starts that imitate them.
+    headroom: about the most by which such a box is higher and larger than the points', in sizes.
+    min_size: the smallest object that they find, in pixels. Ours then looks as far.
+    """
+
+    share: float
+    headroom: float
+    min_size: float
 
 
 @dataclass(frozen=True)
@@ -10,12 +28,15 @@ class Layout:
     mirror: for each landmark, the one that it becomes in a left-right flip.
     eyes: two groups of landmarks. The distance between their means normalises errors.
     outlines: lines to draw. A closed one ends with its first landmark.
+    mean_3d: the mean shape with depth, of size 1 about 0: x right, y down, z away from the camera.
     """
 
     names: tuple[str, ...]
-    mirror: tuple[int, ...] | None = None
-    eyes: tuple[tuple[int, ...], tuple[int, ...]] | None = None
-    outlines: tuple[tuple[int, ...], ...] = ()
+    mirror: Group | None = None
+    eyes: tuple[Group, Group] | None = None
+    outlines: tuple[Group, ...] = ()
+    mean_3d: tuple[tuple[float, float, float], ...] | None = field(default=None, repr=False)
+    other_detectors: OtherDetectors | None = None
 
     def __len__(self) -> int:
         return len(self.names)
@@ -24,3 +45,30 @@ class Layout:
     def numbered(cls, count: int) -> "Layout":
         """The layout of a file that does not name its points."""
         return cls(tuple(map(str, range(count))))
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, given: Mapping[str, Any]) -> "Layout":
+        """A layout from plain data, as a file holds it. Raises ValueError if it is not sound."""
+        names = tuple(map(str, given["names"]))
+
+        def group(points: list[int]) -> Group:
+            if not points or not all(type(i) is int and 0 <= i < len(names) for i in points):
+                raise ValueError("the layout refers to a landmark that does not exist")
+            return tuple(points)
+
+        mirror, eyes, mean_3d, others = map(
+            given.get, ("mirror", "eyes", "mean_3d", "other_detectors")
+        )
+        if any(each and len(each) != len(names) for each in (mirror, mean_3d)):
+            raise ValueError("the layout's mirror map or 3-D mean does not fit its landmarks")
+        return cls(
+            names,
+            group(mirror) if mirror else None,
+            (group(eyes[0]), group(eyes[1])) if eyes else None,
+            tuple(map(group, given.get("outlines", ()))),
+            tuple((float(x), float(y), float(z)) for x, y, z in mean_3d) if mean_3d else None,
+            OtherDetectors(**others) if others else None,
+        )

@@ -4,6 +4,9 @@ import numpy as np
 
 from lbf.geometry.similarity import normalise
 
+_NEAR = 0.03  # object sizes within which a mirrored point must fall of its partner
+_CLEAR = 2.5  # how many times as far the next candidate must be
+
 
 def find_mirror(mean: np.ndarray) -> tuple[int, ...] | None:
     """The left-right mirror map of a complex mean shape of size 1, if there is no doubt of it.
@@ -14,12 +17,12 @@ def find_mirror(mean: np.ndarray) -> tuple[int, ...] | None:
     flipped = 2 * mean.real.mean() - mean.conj()
     partners = abs(flipped[:, None] - mean).argmin(axis=1)
     for _ in range(3):  # the shape can lean a little
-        a = normalise(mean[partners], flipped) if len(set(partners)) > 1 else flipped
-        distances = abs(a[:, None] - mean)
+        upright = normalise(mean[partners], flipped) if len(set(partners)) > 1 else flipped
+        distances = abs(upright[:, None] - mean)
         partners = distances.argmin(axis=1)
     nearest, runner_up = np.sort(distances, axis=1)[:, :2].T
     own = np.arange(len(mean))
-    sure = (nearest < 0.03).all() and (runner_up > 2.5 * nearest).all()
+    sure = (nearest < _NEAR).all() and (runner_up > _CLEAR * nearest).all()
     if len(mean) > 3 and sure and (partners[partners] == own).all() and (partners != own).any():
         return tuple(partners.tolist())
     return None

@@ -1,33 +1,54 @@
-"""Running a whole cascade, from a program: one block of memory that holds all of its arrays.
-
-A program starts with int64 words: a header, then a row for each stage. Entries in capitals that
-name an array give its place in bytes. Coordinates are interleaved, x then y, and padded to 16.
-"""
+"""Running a whole cascade, from a program as `records.ProgramRecord` describes it."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy import float32, float64, int8, int32, int64, uint8
+from numpy import float32, float64, int8, int32, int64
 
-from lbf.kernels.channels import expand, grey_of
-from lbf.kernels.jit import inline, kernel, part
-from lbf.kernels.pixels import BOX, JOB_SIZE, cut, warm
-from lbf.kernels.simd import LANES, at, load, pointer, recast, splat, store, total
-from lbf.kernels.trees import padded, regress, snap, walk
+from lbf.kernels.channels import compute_channels, grey_patch
+from lbf.kernels.frames import Frame, compose, invert, map_points, zoom_of
+from lbf.kernels.jit import inline, kernel
+from lbf.kernels.pixels import prefetch_rows, sample_patch
+from lbf.kernels.records import (
+    CACHE_LINE,
+    PROGRAM,
+    STAGE,
+    ImageRecord,
+    StageRecord,
+    fit_layout,
+)
+from lbf.kernels.simd import (
+    LANES,
+    Pointer,
+    align,
+    at,
+    load,
+    pointer,
+    recast,
+    record,
+    splat,
+    store,
+    total,
+)
+from lbf.kernels.trees import anchor_points, padded, regress, walk_trees
 
-# START: the shape in a box of size 1 at the origin. PROJECTOR: (4, 2 L), from a shape to the
-# similarity that best places the mean shape on it. ROOM: bytes of scratch for patches and leaves.
-# DETAIL: image rows across the object that the finest patch reads.
-# OPENING: the stages during which those rows load.
-POINTS, STAGES, START, PROJECTOR, PATCH_ROOM, LEAF_ROOM, DETAIL, OPENING, HEADER = range(9)
-# A stage with a WIDTH first cuts a new patch. The last JUDGES: it gives errors and a score.
-WIDTH, HEIGHT, SCALE, TAPS, JUDGES, TREES, TESTS, RANK, OUTPUTS = range(9)
-LANDMARKS, NODES, ROWS, SCALES, BASIS, BIAS, STAGE_SIZE = range(9, 16)
+_fit_layout = inline(fit_layout)
+_SMALLEST_BOX = 1e-6  # pixels; it keeps the first frame invertible
+# Rows are skipped from 1.4 image rows to a patch row on, which adds 0.01 to the error.
+_SKIP_ROUNDING = 0.6
+_PREFETCH_REACH = 0.58  # object sizes from the centre: about what the finer patches cover
+_LEAST_ROOT = 0.3  # of an expected error, which is then a hundredth of a patch pixel
+
+
+def scratch_bytes(landmarks: int, channel_bytes: int, leaf_bytes: int) -> int:
+    """The scratch memory that `run_cascade` needs for a program with these fields."""
+    shape_bytes = 4 * padded.py_func(2 * landmarks)
+    # One for the points, up to two for the judge's outputs, and one for the anchors.
+    return CACHE_LINE + channel_bytes + leaf_bytes + 4 * shape_bytes
 
 
 @inline
-def _dot(first: Any, second: Any, size: int) -> float:
+def _dot(first: Pointer[float32], second: Pointer[float32], size: int) -> float:
     summed = splat(0, float32, LANES)
     for i in range(0, size, LANES):
         summed += load(first, i, LANES) * load(second, i, LANES)
@@ -35,100 +56,118 @@ def _dot(first: Any, second: Any, size: int) -> float:
 
 
 @inline
-def _then(inner: tuple, outer: tuple) -> tuple:
-    """The similarity (a, b, x, y) that applies `inner` and then `outer`."""
-    (a, b, x, y), (c, d, u, v) = inner, outer
-    return a * c - b * d, a * d + b * c, u + c * x - d * y, v + d * x + c * y
+def _box_frame(image: ImageRecord) -> Frame:
+    """From a box of size 1 about the origin to the image's box."""
+    size = math.sqrt((image.right - image.left) * (image.bottom - image.top))
+    x, y = (image.left + image.right) / 2, (image.top + image.bottom) / 2
+    return Frame(max(size, _SMALLEST_BOX), 0.0, x, y)
 
 
 @inline
-def _inverse(frame: tuple) -> tuple:
-    a, b, x, y = frame
-    c, d = a / (a * a + b * b), -b / (a * a + b * b)
-    return c, d, d * y - c * x, -d * x - c * y
+def _patch_frame(
+    stage: StageRecord, projector: Pointer[float32], points: Pointer[float32], size: int
+) -> Frame:
+    """From the stage's patch to the frame of `points`, on which it is upright and centred."""
+    pose = Frame(
+        _dot(projector, points, size),
+        _dot(at(projector, size), points, size),
+        _dot(at(projector, 2 * size), points, size),
+        _dot(at(projector, 3 * size), points, size),
+    )
+    pixel = 1 / stage.scale
+    corner = Frame(pixel, 0.0, pixel * (1 - stage.width) / 2, pixel * (1 - stage.height) / 2)
+    return compose(corner, pose)
 
 
-@part
-def _move(source: Any, count: int, frame: tuple, target: Any) -> None:
-    a, b, x, y = float32(frame[0]), float32(frame[1]), float32(frame[2]), float32(frame[3])
-    for i in range(count):
-        u, v = source[2 * i], source[2 * i + 1]
-        target[2 * i], target[2 * i + 1] = x + a * u - b * v, y + b * u + a * v
+@inline
+def _write_verdict(
+    outputs: Pointer[float32], landmarks: int, pixel: float32, fit: Pointer[float32]
+) -> None:
+    """Turn a judge's outputs into a fit's errors and score. A patch pixel is `pixel` long."""
+    layout = _fit_layout(landmarks)
+    for i in range(landmarks):
+        root = max(outputs[i], float32(_LEAST_ROOT))
+        fit[layout.errors + i] = root * root * root * root * pixel
+    is_object, is_good = outputs[landmarks], outputs[landmarks + 1]
+    fit[layout.score] = 1 / ((1 + math.exp(-is_object)) * (1 + math.exp(-is_good)))
 
 
 @kernel
-def run(program: np.ndarray, jobs: np.ndarray, from_points: bool, rows: np.ndarray) -> None:
-    """Fit each of `jobs` (N, JOB_SIZE), from its box or else from the points in its row.
+def run_cascade(
+    program: np.ndarray, images: np.ndarray, from_boxes: bool, fits: np.ndarray, scratch: np.ndarray
+) -> None:
+    """Fill each of `fits`, starting from its image's box or else from the points that it holds.
 
-    rows: (N, 3 L + 1) float32, flattened. They are filled with points, their errors and the score.
+    fits: float32, end to end as `fit_layout` says. images: one for each fit, or one for all.
+    scratch: `scratch_bytes` of uint8.
     """
     code = pointer(program)
-    header = recast(code, int64)
-    count = header[POINTS]
-    size = padded(2 * count)
-    scratch = np.empty(header[PATCH_ROOM] + header[LEAF_ROOM] + 16 * size + 256, uint8)
-    planes = at(pointer(scratch), -int64(scratch.ctypes.data) & 63)
-    leaves = at(planes, header[PATCH_ROOM])
-    points = recast(at(leaves, header[LEAF_ROOM]), float32)
-    verdict, corners = at(points, size), recast(at(points, 3 * size), int32)
-    projector = recast(at(code, header[PROJECTOR]), float32)
-    for n in range(len(jobs)):
-        job, row = at(pointer(jobs), n * JOB_SIZE), at(pointer(rows), n * (3 * count + 1))
-        # `frame` takes `points` to the image.
+    header = record(code, PROGRAM, 0)
+    landmarks = header.landmarks
+    size, fit_size = padded(2 * landmarks), _fit_layout(landmarks).size
+    projector = recast(at(code, header.projector_at), float32)
+    channels = align(pointer(scratch), CACHE_LINE)
+    leaves = at(channels, header.channel_bytes)
+    points = recast(at(leaves, header.leaf_bytes), float32)
+    verdict, anchors = at(points, size), recast(at(points, 3 * size), int32)
+
+    for n in range(len(fits) // fit_size):
+        image, fit = images[min(n, len(images) - 1)], at(pointer(fits), n * fit_size)
+        # `points` stay small numbers near the origin, and `frame` takes them to the image.
         store(points, size - LANES, splat(0, float32, LANES))
-        if from_points:
-            frame = (1.0, 0.0, float64(row[0]), float64(row[1]))
-            _move(row, count, _inverse(frame), points)
+        if from_boxes:
+            frame = _box_frame(image)
+            start = recast(at(code, header.start_at), float32)
+            map_points(start, landmarks, Frame(1.0, 0.0, 0.0, 0.0), points)
         else:
-            box = at(recast(job, float64), BOX)
-            side = max(math.sqrt((box[2] - box[0]) * (box[3] - box[1])), 1e-6)
-            frame = (side, 0.0, (box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
-            _move(recast(at(code, header[START]), float32), count, (1.0, 0.0, 0.0, 0.0), points)
+            frame = Frame(1.0, 0.0, float64(fit[0]), float64(fit[1]))
+            map_points(fit, landmarks, invert(frame), points)
+
         width = height = skip = int64(0)
-        x = y = reach = 0.0
-        for s in range(header[STAGES]):
-            stage = at(header, HEADER + s * STAGE_SIZE)
-            if stage[WIDTH]:
-                width, height = stage[WIDTH], stage[HEIGHT]
-                unit = 1 / stage[SCALE]
-                pose = (
-                    _dot(projector, points, size),
-                    _dot(at(projector, size), points, size),
-                    _dot(at(projector, 2 * size), points, size),
-                    _dot(at(projector, 3 * size), points, size),
-                )
-                step = _then((unit, 0.0, unit * (1 - width) / 2, unit * (1 - height) / 2), pose)
-                _move(points, count, _inverse(step), points)
-                frame = _then(step, frame)
+        centre, reach = frame, 0.0
+        for s in range(header.stages):
+            stage = record(at(code, header.stages_at), STAGE, s)
+            if stage.width:
+                width, height = stage.width, stage.height
+                step = _patch_frame(stage, projector, points, size)
+                map_points(points, landmarks, invert(step), points)
+                frame = compose(step, frame)
                 if s == 0:
                     # Waiting for the image's memory is the largest cost of a fit. So all patches
                     # read the same few rows, and those load while the first stages run.
-                    side = math.sqrt(frame[0] ** 2 + frame[1] ** 2) * stage[SCALE]
-                    spacing = side / header[DETAIL] + 0.6
-                    skip, reach = int64(spacing if 1 < spacing < 1e9 else 1.0), 0.58 * side
-                    _, _, x, y = _then((1.0, 0.0, width / 2, height / 2), frame)
-                cut(job, frame, width, height, stage[TAPS], skip, grey_of(planes, width, height))
-                expand(planes, width, height)
-            if s < header[OPENING]:
-                warm(job, x, y, reach, skip, s, header[OPENING])
-            trees, tests = stage[TREES], stage[TESTS]
-            outputs, result = stage[OUTPUTS], verdict if stage[JUDGES] else points
-            snap(points, count, corners)
-            landmarks = recast(at(code, stage[LANDMARKS]), int32)
-            nodes = recast(at(code, stage[NODES]), int32)
-            walk(planes, width, height, corners, landmarks, nodes, trees, tests, leaves)
-            for i in range(0, outputs, LANES):
-                bias = load(recast(at(code, stage[BIAS]), float32), i, LANES)
-                store(result, i, bias if stage[JUDGES] else bias + load(points, i, LANES))
-            table, basis = recast(at(code, stage[ROWS]), int8), recast(at(code, stage[BASIS]), int8)
-            scales, rank = recast(at(code, stage[SCALES]), float32), stage[RANK]
-            regress(leaves, trees, tests, table, rank, scales, basis, outputs, result)
-            if stage[JUDGES]:
-                pixel = float32(math.sqrt(frame[0] ** 2 + frame[1] ** 2))
-                for i in range(count):
-                    root = max(verdict[i], float32(0.3))
-                    row[2 * count + i] = root * root * root * root * pixel
-                odds = (1 + math.exp(-verdict[count])) * (1 + math.exp(-verdict[count + 1]))
-                row[3 * count] = 1 / odds
-        _move(points, count, frame, row)
-    scratch[0] = 0  # keeps the scratch alive up to here
+                    object_size = zoom_of(frame) * stage.scale
+                    spacing = object_size / header.finest_rows + _SKIP_ROUNDING
+                    skip = int64(spacing if 1 < spacing < 1e9 else 1.0)
+                    centre = compose(Frame(1.0, 0.0, width / 2, height / 2), frame)
+                    reach = _PREFETCH_REACH * object_size
+                patch = grey_patch(channels, width, height)
+                sample_patch(image, frame, width, height, stage.taps, skip, patch)
+                compute_channels(channels, width, height)
+            if s < header.prefetching_stages:
+                prefetch_rows(image, centre.x, centre.y, reach, skip, s, header.prefetching_stages)
+
+            # The local binary features: the leaf that each tree reaches.
+            anchor_points(points, landmarks, anchors)
+            owners = recast(at(code, stage.landmarks_at), int32)
+            nodes, trees = recast(at(code, stage.nodes_at), int32), stage.trees
+            walk_trees(channels, width, height, anchors, owners, nodes, trees, stage.tests, leaves)
+
+            # The global regression, which moves the points or, for the judge, gives the verdict.
+            result = verdict if stage.is_judge else points
+            for i in range(0, stage.outputs, LANES):
+                bias = load(recast(at(code, stage.bias_at), float32), i, LANES)
+                store(result, i, bias if stage.is_judge else bias + load(points, i, LANES))
+            regress(
+                leaves,
+                trees,
+                stage.tests,
+                recast(at(code, stage.weights_at), int8),
+                stage.rank,
+                recast(at(code, stage.scales_at), float32),
+                recast(at(code, stage.basis_at), int8),
+                stage.outputs,
+                result,
+            )
+            if stage.is_judge:
+                _write_verdict(verdict, landmarks, float32(zoom_of(frame)), fit)
+        map_points(points, landmarks, frame, fit)

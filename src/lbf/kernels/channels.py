@@ -1,16 +1,16 @@
-"""The four planes that trees read: how much the patch brightens rightwards, leftwards, down and up.
+"""The four channels that trees read: how much the patch brightens to the right, left, down and up.
 
 Each is scaled by the patch's contrast and blurred, so a test bears changes of light and small
 shifts that would upset a difference of two grey pixels. The patch is handled as one long row, so
 its outermost columns see the opposite edge.
 """
 
-from typing import Any
-
 from numpy import int32, uint8, uint16
 
 from lbf.kernels.jit import inline, part
 from lbf.kernels.simd import (
+    Pointer,
+    Vector,
     at,
     average,
     convert,
@@ -26,45 +26,46 @@ from lbf.kernels.simd import (
 CHANNELS = 4
 _STEP = 64  # pixels at a time; a patch's area is a multiple of it
 STRIP = 32  # columns that are blurred together; a patch is at least as wide
-_GAIN = 170  # what a change as large as the patch's mean gradient becomes
-_FLAT = 5  # added to that mean, so that noise in a flat patch stays small
+_GAIN = 170  # what the patch's mean gradient becomes: half as much again still fits a byte
+_FLAT = 5  # grey levels that are added to that mean, so that noise in a flat patch stays small
 
 
-def room(width: int, height: int) -> int:
-    """The bytes that `expand` needs for the planes, the grey patch and its own work."""
+def channel_bytes(width: int, height: int) -> int:
+    """The memory that `compute_channels` needs: for the channels, the grey patch and its work."""
     return (CHANNELS + 3) * width * height + 4 * _guard.py_func(width)
 
 
 @inline
 def _guard(width: int) -> int:
+    """The bytes between buffers, for reads that reach two rows past an end."""
     return (2 * width + _STEP - 1) // _STEP * _STEP
 
 
 @inline
-def grey_of(planes: Any, width: int, height: int) -> Any:
-    """Where `expand` expects the patch."""
-    return at(planes, CHANNELS * width * height + _guard(width))
+def grey_patch(channels: Pointer[uint8], width: int, height: int) -> Pointer[uint8]:
+    """Where `compute_channels` expects the patch."""
+    return at(channels, CHANNELS * width * height + _guard(width))
 
 
 @inline
-def _gap(first: Any, second: Any) -> Any:
+def _difference(first: Vector[uint8], second: Vector[uint8]) -> Vector[uint8]:
     return maximum(first, second) - minimum(first, second)
 
 
 @inline
-def blend(before: Any, here: Any, after: Any) -> Any:
+def blend(before: Vector[uint8], here: Vector[uint8], after: Vector[uint8]) -> Vector[uint8]:
     """The mean of three uint8 vectors, weighted 1, 2, 1."""
     return average(average(before, after), here)
 
 
 @inline
-def _sideways(source: Any, i: int, step: int) -> Any:
+def _blend_across(source: Pointer[uint8], i: int, step: int) -> Vector[uint8]:
     before, after = load(source, i - step, STRIP), load(source, i + step, STRIP)
     return blend(before, load(source, i, STRIP), after)
 
 
 @inline
-def _blur(source: Any, step: int, width: int, size: int, target: Any) -> None:
+def _blur(source: Pointer[uint8], step: int, width: int, size: int, target: Pointer[uint8]) -> None:
     """Blur by 1, 2, 1 at `step` pixels: across, then down, with zeros above and below.
 
     It goes down strips, so that the rows above stay in registers. The last strip can overlap.
@@ -72,18 +73,18 @@ def _blur(source: Any, step: int, width: int, size: int, target: Any) -> None:
     down, zero = step * width, splat(0, uint8, STRIP)
     for left in range(0, down, STRIP):
         i = min(left, down - STRIP)
-        above, here = zero, _sideways(source, i, step)
+        above, here = zero, _blend_across(source, i, step)
         while i + down < size:
-            below = _sideways(source, i + down, step)
+            below = _blend_across(source, i + down, step)
             store(target, i, blend(above, here, below))
             above, here, i = here, below, i + down
         store(target, i, blend(above, here, zero))
 
 
 @part
-def expand(planes: Any, width: int, height: int) -> None:
-    """Fill `planes` (4, height, width), on a block of `room` bytes, from the patch at `grey_of`."""
-    size, guard, grey = width * height, _guard(width), grey_of(planes, width, height)
+def compute_channels(channels: Pointer[uint8], width: int, height: int) -> None:
+    """Fill `channels` (4, height, width), a block of `channel_bytes`, from its `grey_patch`."""
+    size, guard, grey = width * height, _guard(width), grey_patch(channels, width, height)
     slope = at(grey, size + guard)
     spare = at(slope, size + guard)
     for i in range(0, width, 16):  # the first and last rows repeat
@@ -95,12 +96,12 @@ def expand(planes: Any, width: int, height: int) -> None:
     # Contrast is measured on every third run of pixels in the middle half of the rows.
     summed, count = splat(0, int32, 16), 0
     for i in range(size // 4, size - size // 4, 48):
-        across = _gap(load(grey, i - 1, 16), load(grey, i + 1, 16))
-        down = _gap(load(grey, i - width, 16), load(grey, i + width, 16))
+        across = _difference(load(grey, i - 1, 16), load(grey, i + 1, 16))
+        down = _difference(load(grey, i - width, 16), load(grey, i + width, 16))
         summed += convert(across, int32) + convert(down, int32)
         count += 16
     gain = max(16 * _GAIN * count // (total(summed) + _FLAT * count), 1)  # in sixteenths
-    most = min(4095 // gain, 255)
+    most = min(4095 // gain, 255)  # the largest change that fits a byte after the gain
 
     for channel in range(CHANNELS):
         step = (width if channel & 2 else 1) * (-1 if channel & 1 else 1)
@@ -111,4 +112,4 @@ def expand(planes: Any, width: int, height: int) -> None:
             pairs = (pairs & 255) * gain >> 4 | ((pairs >> 8) * gain << 4) & 0xFF00
             store(slope, i, view(pairs, uint8))
         _blur(slope, 1, width, size, spare)
-        _blur(spare, 2, width, size, at(planes, channel * size))
+        _blur(spare, 2, width, size, at(channels, channel * size))

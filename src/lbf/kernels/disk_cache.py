@@ -2,7 +2,7 @@
 
 Numba's own cache hashes only a kernel's own file, so it misses changes in the parts and constants
 that the kernel takes from other files, and it raises on a damaged entry. This one hashes every
-source file of this package, which therefore must import nothing from the rest of lbf.
+source file of this package, and training's own `*kernels.py`. Those import nothing else of lbf.
 
 A build is one state of the sources and the compiler. It has a folder, with one file for each
 kernel, signature and CPU: a checksum, then Numba's pickled result.
@@ -15,7 +15,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import llvmlite
@@ -27,6 +27,7 @@ from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
 _PACKAGE = Path(__file__).parent
+_OF_TRAINING = "training/*/*kernels.py"
 _BUILDS_KEPT = 5  # a few megabytes each; enough for some environments or branches side by side
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 # Those of Numba's settings that change the code it makes.
@@ -42,6 +43,12 @@ _SETTINGS = (
 )
 
 
+def is_keyed(module: str) -> bool:
+    """Whether a module's source is in the key, so that its kernels can be kept."""
+    path = PurePath(*module.split(".")).with_suffix(".py")
+    return module.startswith("lbf.kernels.") or path.match(f"lbf/{_OF_TRAINING}")
+
+
 def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
@@ -50,8 +57,8 @@ def _current_build() -> str | None:
     """A name for the sources now on disk and the compiler; None if the sources cannot be read."""
     try:
         sources = [
-            (path.relative_to(_PACKAGE).parts, hashlib.sha256(path.read_bytes()).digest())
-            for path in sorted(_PACKAGE.rglob("[!.]*.py"))
+            (path.relative_to(_PACKAGE.parent).parts, hashlib.sha256(path.read_bytes()).digest())
+            for path in sorted([*_PACKAGE.rglob("[!.]*.py"), *_PACKAGE.parent.glob(_OF_TRAINING)])
         ]
     except OSError:
         return None

@@ -1,4 +1,8 @@
-"""How kernels are compiled: on first use, without the GIL, and kept on disk."""
+"""How kernels are compiled: on first use, without the GIL, and kept on disk.
+
+No kernel can allocate. All memory, scratch included, is an argument, which Python keeps alive
+during the call. Python also checks the arguments, and kernels trust them.
+"""
 
 import logging
 import os
@@ -12,16 +16,16 @@ from llvmlite.binding import ffi
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
-from lbf.kernels.disk_cache import DiskCache
+from lbf.kernels.disk_cache import DiskCache, is_keyed
 
 # Fused multiply-add is left off: it would make results depend on the CPU.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that Python calls."""
     dispatcher = numba.njit(function, **_OPTIONS | options)
-    if function.__module__.startswith("lbf.kernels."):  # the only sources in the cache's key
+    if is_keyed(function.__module__):
         dispatcher._cache = DiskCache(function, _OPTIONS | options)
     return dispatcher
 
@@ -31,19 +35,14 @@ def tiny_kernel(function: Callable[..., Any]) -> Any:
     return kernel(function, nogil=False)
 
 
-def bare_kernel(function: Callable[..., Any]) -> Any:
-    """A tiny kernel that allocates nothing, so that its arguments need no reference counts."""
-    return kernel(function, nogil=False, _nrt=False)
-
-
 def part(function: Callable[..., Any]) -> Any:
-    """Compile a function that only kernels call. It can neither allocate nor count references."""
-    return numba.njit(function, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    """Compile a function that only kernels call."""
+    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """A part that belongs in its caller's inner loop."""
-    return numba.njit(function, no_cpython_wrapper=True, _nrt=False, forceinline=True, **_OPTIONS)
+    return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
 
 
 class _Notice(event.Listener):

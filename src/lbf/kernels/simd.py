@@ -8,7 +8,7 @@ is first converted to the vector's element type. Pointers are indexed without ch
 import inspect
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from llvmlite import ir
 from numba import types
@@ -19,15 +19,36 @@ LANES = 16  # of 32 bits each
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
-class Vector(types.Type):
+_Element = TypeVar("_Element", covariant=True)
+
+
+class Pointer(Protocol[_Element]):
+    """For annotations: the address of elements of one type, which somebody else owns."""
+
+    def __getitem__(self, index: Any, /) -> Any: ...
+    def __setitem__(self, index: Any, value: Any, /) -> None: ...
+
+
+class Vector(Protocol[_Element]):
+    """For annotations: a few elements of one type, in registers."""
+
+    def __add__(self, other: Any, /) -> Any: ...
+    def __sub__(self, other: Any, /) -> Any: ...
+    def __mul__(self, other: Any, /) -> Any: ...
+    def __and__(self, other: Any, /) -> Any: ...
+    def __lshift__(self, other: Any, /) -> Any: ...
+    def __rshift__(self, other: Any, /) -> Any: ...
+
+
+class _VectorType(types.Type):
     def __init__(self, dtype: Any, lanes: int) -> None:
         self.dtype, self.lanes = dtype, lanes
         super().__init__(f"vector({dtype} x {lanes})")
 
 
-@register_model(Vector)
+@register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, vector: Vector) -> None:
+    def __init__(self, manager: Any, vector: _VectorType) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
@@ -60,8 +81,8 @@ def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_I32, lanes), None))
 
 
-def _as(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
-    if isinstance(given, Vector):
+def _as(context: Any, builder: Any, value: Any, given: Any, vector: _VectorType) -> Any:
+    if isinstance(given, _VectorType):
         return value
     return _spread(builder, context.cast(builder, value, given, vector.dtype), vector.lanes)
 
@@ -71,12 +92,12 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
-def _suffix(vector: Vector) -> str:
+def _suffix(vector: _VectorType) -> str:
     letter = "f" if isinstance(vector.dtype, types.Float) else "i"
     return f"v{vector.lanes}{letter}{vector.dtype.bitwidth}"
 
 
-def _pick(vector: Vector, choices: tuple[str, ...]) -> str:
+def _pick(vector: _VectorType, choices: tuple[str, ...]) -> str:
     """The first, second or third choice for signed, unsigned or float elements."""
     if isinstance(vector.dtype, types.Float):
         return choices[2]
@@ -85,8 +106,8 @@ def _pick(vector: Vector, choices: tuple[str, ...]) -> str:
 
 def _binary(function: Any, emit: Callable[..., Any], mask: bool = False) -> None:
     def typer(left: Any, right: Any) -> Any:
-        if isinstance(left, Vector) and (right == left or isinstance(right, types.Number)):
-            return Vector(types.boolean, left.lanes) if mask else left
+        if isinstance(left, _VectorType) and (right == left or isinstance(right, types.Number)):
+            return _VectorType(types.boolean, left.lanes) if mask else left
         return None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -94,12 +115,12 @@ def _binary(function: Any, emit: Callable[..., Any], mask: bool = False) -> None
         return emit(builder, vector, values[0], _as(context, builder, values[1], right, vector))
 
     type_callable(function)(lambda _: typer)
-    lower_builtin(function, Vector, Vector)(lower)
-    lower_builtin(function, Vector, types.Number)(lower)
+    lower_builtin(function, _VectorType, _VectorType)(lower)
+    lower_builtin(function, _VectorType, types.Number)(lower)
 
 
 def _arithmetic(name: str, *choices: str) -> None:
-    def emit(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+    def emit(builder: Any, vector: _VectorType, left: Any, right: Any) -> Any:
         return getattr(builder, _pick(vector, choices))(left, right)
 
     _binary(getattr(operator, f"__{name}__"), emit)
@@ -107,7 +128,7 @@ def _arithmetic(name: str, *choices: str) -> None:
 
 
 def _comparison(function: Any, symbol: str) -> None:
-    def emit(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
+    def emit(builder: Any, vector: _VectorType, left: Any, right: Any) -> Any:
         name = _pick(vector, ("icmp_signed", "icmp_unsigned", "fcmp_ordered"))
         return getattr(builder, name)(symbol, left, right)
 
@@ -128,7 +149,7 @@ _comparison(operator.lt, "<")
 
 @_primitive
 def pointer(array: Any) -> Any:
-    """The address of an array's first element. The caller keeps the array alive."""
+    """The address of the first element of a kernel's argument, which its caller keeps alive."""
     return types.CPointer(array.dtype), lambda c, b, a: c.make_array(array)(c, b, a).data
 
 
@@ -147,6 +168,27 @@ def recast(base: Any, dtype: Any) -> Any:
 
 
 @_primitive
+def align(base: Any, size: Any) -> Any:
+    """The first byte from `base` on whose address is a multiple of `size`, a power of two."""
+
+    def emit(context: Any, builder: Any, start: Any, _: Any) -> Any:
+        gap = builder.and_(builder.neg(builder.ptrtoint(start, _I64)), _I64(size.literal_value - 1))
+        return builder.gep(start, [gap])
+
+    return base, emit
+
+
+@_primitive
+def record(base: Any, dtype: Any, index: Any) -> Any:
+    """Number `index` of the records of a structured `dtype` that lie from `base` on."""
+
+    def emit(context: Any, builder: Any, start: Any, _: Any, step: Any) -> Any:
+        return builder.gep(builder.bitcast(start, context.get_value_type(dtype.dtype)), [step])
+
+    return dtype.dtype, emit
+
+
+@_primitive
 def stack(dtype: Any, count: Any) -> Any:
     """A pointer to room for a constant number of elements, on the function's stack."""
 
@@ -161,7 +203,7 @@ def stack(dtype: Any, count: Any) -> Any:
 
 @_primitive
 def load(base: Any, offset: Any, lanes: Any) -> Any:
-    vector = Vector(base.dtype, lanes.literal_value)
+    vector = _VectorType(base.dtype, lanes.literal_value)
 
     def emit(context: Any, builder: Any, start: Any, step: Any, _: Any) -> Any:
         kind = context.get_value_type(vector).as_pointer()
@@ -187,7 +229,7 @@ def gather(base: Any, places: Any, first: Any, dtype: Any) -> Any:
     gather instructions of today's CPUs. Write them in an earlier loop, or LLVM keeps them in
     vectors and takes those apart.
     """
-    vector = Vector(dtype.dtype, LANES)
+    vector = _VectorType(dtype.dtype, LANES)
 
     def emit(context: Any, builder: Any, start: Any, steps: Any, skip: Any, _: Any) -> Any:
         result = ir.Constant(context.get_value_type(vector), ir.Undefined)
@@ -219,21 +261,21 @@ def prefetch(base: Any, offset: Any) -> Any:
 
 @_primitive
 def splat(value: Any, dtype: Any, lanes: Any) -> Any:
-    vector = Vector(dtype.dtype, lanes.literal_value)
+    vector = _VectorType(dtype.dtype, lanes.literal_value)
     return vector, lambda c, b, scalar, *_: _as(c, b, scalar, value, vector)
 
 
 @_primitive
 def ramp(dtype: Any, lanes: Any) -> Any:
     """0, 1, 2, ..."""
-    vector = Vector(dtype.dtype, lanes.literal_value)
+    vector = _VectorType(dtype.dtype, lanes.literal_value)
     return vector, lambda c, *_: ir.Constant(c.get_value_type(vector), list(range(vector.lanes)))
 
 
 @_primitive
 def convert(vector: Any, dtype: Any) -> Any:
     """Like `astype`. Floats must lie in the range of the signed integers that they become."""
-    result = Vector(dtype.dtype, vector.lanes)
+    result = _VectorType(dtype.dtype, vector.lanes)
 
     def emit(context: Any, builder: Any, value: Any, _: Any) -> Any:
         if isinstance(result.dtype, types.Float):
@@ -250,7 +292,7 @@ def convert(vector: Any, dtype: Any) -> Any:
 @_primitive
 def view(vector: Any, dtype: Any) -> Any:
     """The same bits as elements of another type."""
-    result = Vector(dtype.dtype, vector.lanes * vector.dtype.bitwidth // dtype.dtype.bitwidth)
+    result = _VectorType(dtype.dtype, vector.lanes * vector.dtype.bitwidth // dtype.dtype.bitwidth)
     return result, lambda c, b, value, _: b.bitcast(value, c.get_value_type(result))
 
 
@@ -294,7 +336,7 @@ def average(left: Any, right: Any) -> Any:
 @_primitive
 def pair_products(left: Any, right: Any) -> Any:
     """left[0] * right[0] + left[1] * right[1], and so on: from two int16 vectors, as int32."""
-    result = Vector(types.int32, left.lanes // 2)
+    result = _VectorType(types.int32, left.lanes // 2)
 
     def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
         wide, order = ir.VectorType(_I32, left.lanes), ir.VectorType(_I32, result.lanes)
@@ -342,4 +384,4 @@ def pair_splat(first: Any, second: Any) -> Any:
         order = ir.Constant(ir.VectorType(_I32, 2 * LANES), [0, 1] * LANES)
         return builder.shuffle_vector(pair, pair, order)
 
-    return Vector(types.int16, 2 * LANES), emit
+    return _VectorType(types.int16, 2 * LANES), emit

@@ -1,4 +1,4 @@
-"""Walking pixel-difference trees and adding up their leaves' rows.
+"""Walking pixel-difference trees and adding up their leaves' weights.
 
 A node is one int32. It names two pixels near the tree's landmark, and a sample goes right if the
 first exceeds the second by more than the threshold:
@@ -11,14 +11,14 @@ Node i has children 2 i + 1 and 2 i + 2. For walking, the levels lie one after a
 (T / 16, its nodes, 16).
 """
 
-from typing import Any
-
 import numpy as np
-from numpy import float32, int16, int32, uint8
+from numpy import float32, int8, int16, int32, uint8
 
 from lbf.kernels.jit import inline, part
 from lbf.kernels.simd import (
     LANES,
+    Pointer,
+    Vector,
     at,
     convert,
     gather,
@@ -38,8 +38,9 @@ from lbf.kernels.simd import (
 
 REACH = 16  # offsets run from -REACH to REACH - 1
 THRESHOLD_STEP = 4
-ROW_BLOCK = 32  # rows are read this many bytes at a time, so their array needs as many to spare
-_CHUNK = 256  # trees at a time: their int8 rows cannot overflow int16
+RANK_BLOCK = 32  # weights are read this many bytes at a time, so their array needs as many to spare
+_FARTHEST_ANCHOR = 16000  # patch pixels: with an offset, it still fits int16
+_CHUNK = 256  # trees at a time: their int8 weights cannot overflow int16
 
 
 def pack_pixels(x: np.ndarray, y: np.ndarray, channel: np.ndarray) -> np.ndarray:
@@ -60,7 +61,7 @@ def unpack_nodes(nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray,
 
 
 def interleave(nodes: np.ndarray) -> np.ndarray:
-    """(T, nodes) in the order that `walk` reads, filled up to a multiple of 16 trees."""
+    """(T, nodes) in the order that `walk_trees` reads, filled up to a multiple of 16 trees."""
     nodes = np.pad(nodes, ((0, -len(nodes) % LANES), (0, 0)))
     groups = nodes.reshape(-1, LANES, nodes.shape[1]).transpose(0, 2, 1)
     widths = 1 << np.arange(nodes.shape[1].bit_length())
@@ -73,28 +74,33 @@ def padded(count: int) -> int:
 
 
 @inline
-def snap(points: Any, count: int, corners: Any) -> None:
-    """Round float32 points to the int16 pairs that `locate` takes. Both are padded to 16."""
+def anchor_points(points: Pointer[float32], count: int, anchors: Pointer[int32]) -> None:
+    """Round points to anchors: the top left pixel that a test can reach, as a pair of int16.
+
+    Both arrays are padded to a multiple of 16.
+    """
     for i in range(0, 2 * count, LANES):
-        held = minimum(maximum(load(points, i, LANES) + 0.5, 0), 16000)
-        store(recast(corners, int16), i, convert(convert(held, int32) - REACH, int16))
+        held = minimum(maximum(load(points, i, LANES) + 0.5, 0), _FARTHEST_ANCHOR)
+        store(recast(anchors, int16), i, convert(convert(held, int32) - REACH, int16))
 
 
 @inline
-def locate(corners: Any, nodes: Any, second: bool, width: int, height: int) -> Any:
-    """Where the first or `second` pixels of 16 nodes are in a patch's planes, clamped to it.
+def pixel_offsets(
+    anchors: Vector[int32], nodes: Vector[int32], second: bool, width: int, height: int
+) -> Vector[int32]:
+    """Where the first or `second` pixels of 16 nodes are in a patch's channels, clamped to it.
 
     Training reads through this too.
     """
-    offsets, channels = (nodes >> 5, nodes << 3) if second else (nodes, nodes << 6)
-    moved = view(corners, int16) + view(offsets & 0x1F001F, int16)
+    offsets, channel = (nodes >> 5, nodes << 3) if second else (nodes, nodes << 6)
+    moved = view(anchors, int16) + view(offsets & 0x1F001F, int16)
     pairs = minimum(maximum(moved, 0), pair_splat(width - 1, height - 1))
-    pairs += view(channels & 0x70000, int16) * height
+    pairs += view(channel & 0x70000, int16) * height
     return pair_products(pairs, pair_splat(1, width))
 
 
 @inline
-def _of_two(row: Any, first: int, path: Any) -> Any:
+def _of_two(row: Pointer[int32], first: int, path: Vector[int32]) -> Vector[int32]:
     """Of the nodes from `first` on, the one that each path's lowest bits name."""
     return where(
         path << 31 < 0, load(row, (first + 1) * LANES, LANES), load(row, first * LANES, LANES)
@@ -102,26 +108,26 @@ def _of_two(row: Any, first: int, path: Any) -> Any:
 
 
 @inline
-def _of_four(row: Any, first: int, path: Any) -> Any:
+def _of_four(row: Pointer[int32], first: int, path: Vector[int32]) -> Vector[int32]:
     return where(path << 30 < 0, _of_two(row, first + 2, path), _of_two(row, first, path))
 
 
 @inline
-def _of_eight(row: Any, first: int, path: Any) -> Any:
+def _of_eight(row: Pointer[int32], first: int, path: Vector[int32]) -> Vector[int32]:
     return where(path << 29 < 0, _of_four(row, first + 4, path), _of_four(row, first, path))
 
 
 @part
-def walk(
-    planes: Any,
+def walk_trees(
+    channels: Pointer[uint8],
     width: int,
     height: int,
-    corners: Any,
-    landmarks: Any,
-    nodes: Any,
+    anchors: Pointer[int32],
+    landmarks: Pointer[int32],
+    nodes: Pointer[int32],
     trees: int,
     tests: int,
-    leaves: Any,
+    leaves: Pointer[uint8],
 ) -> None:
     """Write the leaf that each tree reaches. `landmarks` (T,) int32 are the trees' own.
     Like `nodes` and `leaves`, they are padded to a multiple of 16 trees.
@@ -129,12 +135,12 @@ def walk(
     All trees go down a level together, without branches. One loop finds their pixels, and the
     next reads them.
     """
-    anchors, paths, picked = stack(int32, _CHUNK), stack(int32, _CHUNK), stack(int32, _CHUNK)
+    own, paths, picked = stack(int32, _CHUNK), stack(int32, _CHUNK), stack(int32, _CHUNK)
     firsts, seconds, slots = stack(int32, _CHUNK), stack(int32, _CHUNK), stack(int32, _CHUNK)
     for start in range(0, trees, _CHUNK):
         count = min(_CHUNK, trees - start)
         for t in range(0, count, LANES):
-            store(anchors, t, gather(corners, landmarks, start + t, int32))
+            store(own, t, gather(anchors, landmarks, start + t, int32))
             store(paths, t, splat(0, int32, LANES))
         for level in range(tests):
             block = at(nodes, padded(trees) * ((1 << level) - 1) + (start << level))
@@ -155,12 +161,15 @@ def walk(
                     node = where(path << 28 < 0, _of_eight(row, 8, path), _of_eight(row, 0, path))
                 else:
                     node = gather(row, slots, t, int32)
-                corner = load(anchors, t, LANES)
+                anchor = load(own, t, LANES)
                 store(picked, t, node)
-                store(firsts, t, locate(corner, node, False, width, height))
-                store(seconds, t, locate(corner, node, True, width, height))
+                store(firsts, t, pixel_offsets(anchor, node, False, width, height))
+                store(seconds, t, pixel_offsets(anchor, node, True, width, height))
             for t in range(0, count, LANES):
-                first, second = gather(planes, firsts, t, uint8), gather(planes, seconds, t, uint8)
+                first, second = (
+                    gather(channels, firsts, t, uint8),
+                    gather(channels, seconds, t, uint8),
+                )
                 gap = convert(first, int32) - convert(second, int32)
                 right = gap > (load(picked, t, LANES) >> 26) * THRESHOLD_STEP
                 store(paths, t, (load(paths, t, LANES) << 1) + convert(right, int32))
@@ -170,37 +179,37 @@ def walk(
 
 @part
 def regress(
-    leaves: Any,
+    leaves: Pointer[uint8],
     trees: int,
     tests: int,
-    rows: Any,
+    weights: Pointer[int8],
     rank: int,
-    scales: Any,
-    basis: Any,
+    scales: Pointer[float32],
+    basis: Pointer[int8],
     outputs: int,
-    result: Any,
+    result: Pointer[float32],
 ) -> None:
-    """Add (the sum of the lit leaves' rows * scales) @ basis to `result`.
+    """Add (the sum of the lit leaves' weights * scales) @ basis to `result`.
 
-    rows (T, leaves, rank) int8; scales (rank,) float32; basis (rank, outputs) int8, where outputs
-    is a multiple of 16.
+    weights (T, leaves, rank) int8; scales (rank,) float32; basis (rank, outputs) int8, where
+    outputs is a multiple of 16.
     """
-    weights = stack(float32, ROW_BLOCK)
-    for first in range(0, rank, ROW_BLOCK):
-        summed = splat(0, int32, ROW_BLOCK)
+    components = stack(float32, RANK_BLOCK)
+    for first in range(0, rank, RANK_BLOCK):
+        summed = splat(0, int32, RANK_BLOCK)
         for start in range(0, trees, _CHUNK):
-            partial = splat(0, int16, ROW_BLOCK)
-            table = at(rows, (start << tests) * rank + first)
+            partial = splat(0, int16, RANK_BLOCK)
+            table = at(weights, (start << tests) * rank + first)
             for t in range(start, min(start + _CHUNK, trees), 4):
                 for k in range(4):
-                    partial += convert(load(table, leaves[t + k] * rank, ROW_BLOCK), int16)
+                    partial += convert(load(table, leaves[t + k] * rank, RANK_BLOCK), int16)
                     table = at(table, rank << tests)
             summed += convert(partial, int32)
-        store(weights, 0, convert(summed, float32) * load(scales, first, ROW_BLOCK))
+        store(components, 0, convert(summed, float32) * load(scales, first, RANK_BLOCK))
         for i in range(0, outputs, LANES):
             even, odd = load(result, i, LANES), splat(0, float32, LANES)
-            for r in range(0, min(ROW_BLOCK, rank - first), 2):
+            for r in range(0, min(RANK_BLOCK, rank - first), 2):
                 line = at(basis, (first + r) * outputs + i)
-                even += convert(load(line, 0, LANES), float32) * weights[r]
-                odd += convert(load(line, outputs, LANES), float32) * weights[r + 1]
+                even += convert(load(line, 0, LANES), float32) * components[r]
+                odd += convert(load(line, outputs, LANES), float32) * components[r + 1]
             store(result, i, even + odd)

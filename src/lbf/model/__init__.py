@@ -1,1 +1,1 @@
-"""The trained model: flat arrays, the calls that run them, and their file."""
+"""The public model and its results: a thin binding of the parameters to the runtime."""

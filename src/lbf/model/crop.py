@@ -9,9 +9,10 @@ from PIL import Image
 from lbf.arrays import as_image, to_bytes
 from lbf.errors import InputError
 from lbf.geometry.boxes import bounds
-from lbf.geometry.similarity import fit_pose, to_complex, to_points
+from lbf.geometry.similarity import Pose, fit_pose, to_complex, to_points
 
 MAX_SIZE = 8192
+_BICUBIC_REACH = np.array([-2, -2, 3, 3])  # source pixels around a box that the filter reads
 
 
 def aligned_crop(
@@ -23,21 +24,25 @@ def aligned_crop(
     """
     if not (1 <= size <= MAX_SIZE and -0.5 < padding <= 10):
         raise InputError(f"a crop needs a size from 1 to {MAX_SIZE} and a padding from -0.5 to 10")
-    image = as_image(image)
-    a, t = (complex(each[0]) for each in fit_pose(mean, shape))
-    a *= np.ptp(to_points(mean), axis=0).max() * (1 + 2 * padding) / size
-    t += 0.5 + 0.5j - a * complex(size, size) / 2  # Pillow counts from a pixel's corner
-    reach = bounds(to_points(t + a * size * np.array([0, 1, 1j, 1 + 1j]))) + np.array(
-        [-2, -2, 3, 3]
-    ) * max(abs(a), 1)
-    limit = np.array(image.shape[1::-1])
+    pose = fit_pose(mean, shape).item()
+    pixel = pose.axis * np.ptp(to_points(mean), axis=0).max() * (1 + 2 * padding) / size
+    corner = pose.origin + 0.5 + 0.5j - pixel * complex(size, size) / 2
+    return _resample(as_image(image), Pose(pixel, corner), size)
+
+
+def _resample(image: np.ndarray, pose: Pose, size: int) -> np.ndarray:
+    """The square at `pose`, which counts from the corners of pixels, as Pillow does."""
+    shrink, limit = max(pose.size, 1), np.array(image.shape[1::-1])
+    corners = pose.to_image(size * np.array([0, 1, 1j, 1 + 1j]))
+    reach = bounds(to_points(corners)) + _BICUBIC_REACH * shrink
     low = reach[:2].clip(0, limit - 1).astype(int)
     high = reach[2:].clip(low + 1, limit).astype(int)
     region = Image.fromarray(to_bytes(image, np.s_[low[1] : high[1], low[0] : high[0]]))
     # Shrinking first averages the pixels that a plain warp would skip.
-    sides = [max(ceil(side / max(abs(a), 1)), 1) for side in region.size]
-    zoom = np.divide(sides, region.size)
-    matrix = to_points(np.array([a, 1j * a, t - to_complex(low)])).T * zoom[:, None]
-    region = region.resize((sides[0], sides[1]), Image.Resampling.BICUBIC)
+    width, height = (max(ceil(side / shrink), 1) for side in region.size)
+    zoom = np.divide((width, height), region.size)
+    columns = np.array([pose.axis, 1j * pose.axis, pose.origin - to_complex(low)])
+    matrix = to_points(columns).T * zoom[:, None]
+    region = region.resize((width, height), Image.Resampling.BICUBIC)
     warp = Image.Transform.AFFINE, matrix.ravel().tolist(), Image.Resampling.BICUBIC
     return np.array(region.transform((size, size), *warp))

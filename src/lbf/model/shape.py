@@ -1,40 +1,58 @@
 """What a fit returns."""
 
 from collections.abc import Sequence
-from typing import overload
+from typing import Any, overload
 
 import numpy as np
 
 from lbf.geometry.boxes import Box, bounds
+from lbf.kernels.records import fit_layout, layout_of_size
 
 
-class Shape:
-    """The landmarks of one object.
+class _Fitted:
+    """The kernel's output for one fit or many. It is wrapped as it is, and read when asked, since
+    taking it apart would add a tenth to a fast model's time."""
 
-    It wraps the kernel's output as it is, since building more would take a tenth of a fit's time.
-    `row` is (3 L + 1,) float32: x and y of each point, each point's expected error, the score.
-    """
-
-    __slots__ = ("id", "row")
-
-    def __init__(self, row: np.ndarray, id: int | None = None) -> None:
-        self.row = row
-        self.id = id  # set by a Tracker
+    __slots__ = ("_block",)
+    _block: np.ndarray
 
     @property
     def points(self) -> np.ndarray:
-        """(L, 2) float32: x and y, with (0, 0) the centre of the first pixel."""
-        return self.row[: len(self.row) // 3 * 2].reshape(-1, 2)
+        """(..., L, 2) float32: x and y, with (0, 0) the centre of the first pixel."""
+        end = layout_of_size(self._block.shape[-1]).errors
+        return self._block[..., :end].reshape(*self._block.shape[:-1], end // 2, 2)
 
     @property
     def errors(self) -> np.ndarray:
-        """(L,) float32: each point's expected distance from the truth, in pixels."""
-        return self.row[len(self.row) // 3 * 2 : -1]
+        """(..., L) float32: each point's expected distance from the truth, in pixels."""
+        layout = layout_of_size(self._block.shape[-1])
+        return self._block[..., layout.errors : layout.score]
+
+    @property
+    def _scores(self) -> np.ndarray:
+        return self._block[..., layout_of_size(self._block.shape[-1]).score]
+
+
+class Shape(_Fitted):
+    """The landmarks of one object. A Tracker sets its `id`."""
+
+    __slots__ = ("id",)
+
+    def __init__(self, fit: np.ndarray, id: int | None = None) -> None:
+        self._block = fit
+        self.id = id
+
+    @staticmethod
+    def of(points: Any, errors: Any = 0, score: float = 1, id: int | None = None) -> "Shape":
+        """A shape that no model fitted."""
+        shape = Shape(np.zeros(fit_layout(len(points)).size, np.float32), id)
+        shape.points[:], shape.errors[:], shape._scores[...] = points, errors, score
+        return shape
 
     @property
     def score(self) -> float:
         """From 0 to 1: the chance that this is the object, and well fitted."""
-        return float(self.row[-1])
+        return float(self._scores)
 
     @property
     def box(self) -> Box:
@@ -48,27 +66,16 @@ class Shape:
         return f"Shape({len(self.points)} points, box=({box}), score={self.score:.2f}{tracked})"
 
 
-class Shapes(Sequence[Shape]):
-    """N shapes, as a sequence and as arrays. `rows` is (N, 3 L + 1), as in `Shape`."""
+class Shapes(_Fitted, Sequence[Shape]):
+    """N shapes, as a sequence and as arrays."""
 
-    def __init__(self, rows: np.ndarray) -> None:
-        self.rows = rows
-        self._count = rows.shape[1] // 3
-
-    @property
-    def points(self) -> np.ndarray:
-        """(N, L, 2)"""
-        return self.rows[:, : 2 * self._count].reshape(len(self), self._count, 2)
-
-    @property
-    def errors(self) -> np.ndarray:
-        """(N, L)"""
-        return self.rows[:, 2 * self._count : -1]
+    def __init__(self, fits: np.ndarray) -> None:
+        self._block = fits
 
     @property
     def scores(self) -> np.ndarray:
         """(N,)"""
-        return self.rows[:, -1]
+        return self._scores
 
     @property
     def boxes(self) -> np.ndarray:
@@ -76,11 +83,12 @@ class Shapes(Sequence[Shape]):
         return bounds(self.points)
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self._block)
 
     @overload
     def __getitem__(self, index: int) -> Shape: ...
     @overload
     def __getitem__(self, index: slice) -> "Shapes": ...
     def __getitem__(self, index: int | slice) -> "Shape | Shapes":
-        return Shapes(self.rows[index]) if isinstance(index, slice) else Shape(self.rows[index])
+        chosen = self._block[index]
+        return Shapes(chosen) if isinstance(index, slice) else Shape(chosen)

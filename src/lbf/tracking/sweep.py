@@ -1,54 +1,63 @@
-"""The search for new objects, spread evenly over frames."""
+"""The search for new objects, spread evenly over frames so that none stalls."""
 
-import numpy as np
-
+from lbf.geometry.similarity import Pose
 from lbf.model.model import Model
+from lbf.runtime import policy
+from lbf.runtime.finder import Finder
+from lbf.runtime.fits import Fits
+from lbf.runtime.images import ImageRefs
 
-PERIOD = 0.44  # seconds in which the whole frame is searched once
-ADMIT = 0.3  # the score that a new object needs: above a photo's, as it gets many chances
-_WINDOWS = 2  # for each tile: the best ones, which are always tried
-_SMALLEST = 0.07  # by default, the least object size as a share of the frame's shorter side
 
+class TileSweep:
+    """Goes round and round the detector's tiles, for frames of one size."""
 
-class Sweep:
-    """Goes round and round the detector's tiles for frames of one `shape`."""
-
-    def __init__(self, model: Model, shape: tuple[int, ...], min_size: float | None) -> None:
-        self._model, self._tiles = model, np.empty((0, 6))
-        if detector := model.detector:
-            min_size = min_size or max(1.1 * detector.min_size, _SMALLEST * min(shape[:2]))
-            self._tiles = detector.tiles(shape, min_size, None, model.any_rotation)
-        work = self._tiles[:, 4] * self._tiles[:, 5]
-        self._costs = (work / max(work.sum(), 1)).tolist()
+    def __init__(
+        self, finder: Finder, frame: ImageRefs, min_size: float | None, any_rotation: bool
+    ) -> None:
+        usual = policy.SWEEP_MIN_SIZE * finder.scanner.detector.min_size
+        min_size = min_size or max(usual, policy.SWEEP_SMALLEST * min(frame.sides))
+        self._finder = finder
+        self._tiles = finder.scanner.tiles(frame, min_size, None, any_rotation)
+        areas = self._tiles["width"] * self._tiles["height"]
+        self._costs = (areas / max(areas.sum(), 1)).tolist()  # as shares of a round
         self._next, self._credit = 0, 0.0
 
-    def advance(
-        self,
-        frame: np.ndarray,
-        job: np.ndarray,
-        seconds: float,
-        held: list[tuple[complex, complex]],
-    ) -> list[np.ndarray]:
-        """Result rows for what `seconds` worth of search finds, away from the `held` poses."""
-        finder = self._model.finder
-        if not finder:
-            shapes = [] if held else self._model.find(frame, min_score=ADMIT)
-            return [shape.row for shape in shapes]
-        self._credit += min(seconds / PERIOD, 1)
+    def advance(self, frame: ImageRefs, seconds: float, taken: list[Pose]) -> list[Fits]:
+        """What `seconds` worth of the search finds, away from the `taken` objects."""
+        if not (due := self._due_tiles(seconds)):
+            return []
+        windows = self._finder.propose(frame, self._tiles.take(due), taken)
+        # Objects are mostly among the strongest windows, so more are tried only while some are
+        # found. The next round gives the rest a new chance.
+        found: list[Fits] = []
+        start, end = 0, policy.SWEEP_WINDOWS * len(due)
+        while start < len(windows):
+            fits = self._finder.confirm(frame, windows[start:end], policy.ADMIT, median_of=1)
+            if not len(fits):
+                break
+            found += fits
+            start, end = end, 2 * end
+        return found
+
+    def _due_tiles(self, seconds: float) -> list[int]:
+        """Time earns credit, and a tile is scanned once that covers half of its cost."""
+        self._credit += min(seconds / policy.SWEEP_SECONDS, 1)
         due: list[int] = []
         while len(due) < len(self._costs) and self._credit > self._costs[self._next] / 2:
             due.append(self._next)
             self._credit -= self._costs[self._next]
             self._next = (self._next + 1) % len(self._costs)
-        if not due:
+        return due
+
+
+class HomeSweep:
+    """For a model without a detector: starts from the whole frame while no object is held."""
+
+    def __init__(self, model: Model) -> None:
+        self._aligner, self._any_rotation = model.aligner, model.any_rotation
+
+    def advance(self, frame: ImageRefs, seconds: float, taken: list[Pose]) -> list[Fits]:
+        if taken:
             return []
-        a, t = finder.propose(job, self._tiles[due], held)
-        # Objects are mostly among the best windows, and the next sweep gives the rest a new chance.
-        rows: list[np.ndarray] = []
-        start, end = 0, _WINDOWS * len(due)
-        while start < len(a) and len(
-            found := finder.confirm(job, a[start:end], t[start:end], ADMIT, 1)
-        ):
-            rows += list(found)
-            start, end = end, 2 * end
-        return rows
+        fit = self._aligner.fit_carefully(frame, self._aligner.home_box(frame), self._any_rotation)
+        return [fit] if fit.score >= policy.ADMIT else []

@@ -1,4 +1,8 @@
-"""Following objects from frame to frame."""
+"""Following objects from frame to frame. The numbers are in `runtime.policy`.
+
+Each frame takes three steps: fit every known object at its last pose, run a share of the search for
+new ones, and smooth what is reported.
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,33 +12,30 @@ from typing import Any
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.model.finding import SAME, distinct
-from lbf.model.jobs import fill_job, new_jobs
+from lbf.geometry.similarity import Pose
 from lbf.model.model import Model
 from lbf.model.shape import Shape
+from lbf.runtime import policy
+from lbf.runtime.fits import Fits
+from lbf.runtime.images import ImageRefs
+from lbf.runtime.suppression import distinct
 from lbf.tracking.smoothing import Smoother, neighbourhoods
-from lbf.tracking.sweep import ADMIT, PERIOD, Sweep
-
-_KEEP = 0.05  # the score that a tracked object needs
-_SURE = 0.85  # the score from which the search leaves it out
-_STIR = 0.05  # a move, in object sizes, that smoothing lets through whole
-_GRACE = 0.6  # seconds for which a lost object can come back under its id
-# A fit is in doubt once it moves this many object sizes, or keeps only this share of its score.
-_JUMP, _DROP = 0.15, 0.25
-_AROUND = (0.25, -0.25, 0.25j, -0.25j)
+from lbf.tracking.sweep import HomeSweep, TileSweep
 
 
 @dataclass(eq=False)
 class _Track:
-    """row: the last good fit, not smoothed, with its pose a and t, and its time."""
+    """One object: its last good fit, not smoothed, with that fit's pose and time.
+
+    A `lost` object is not reported, but keeps its id for a while.
+    """
 
     id: int
-    row: np.ndarray
-    a: complex
-    t: complex
+    fit: Fits
+    pose: Pose
     time: float
     smoother: Smoother
-    visible: bool = True
+    lost: bool = False
 
 
 class Tracker:
@@ -51,91 +52,116 @@ class Tracker:
         for name, value in (("fps", fps), ("min_size", min_size)):
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"{name} is {value}, but must be a positive number")
-        self._model, self._fitter = model, model.fitter
+        self._model, self._aligner, self._fitter = model, model.aligner, model.aligner.fitter
         self._interval, self._smooth, self._min_size = 1 / fps, smooth, min_size
-        self._near = neighbourhoods(self._fitter.mean)
-        self._grain = 1 / model.cascade.phases[-1].patch.scale
-        self._ids, self._job = count(), new_jobs(1)
+        self._neighbours = neighbourhoods(self._fitter.mean)
+        self._patch_pixel = 1 / model.views[0].cascade.phases[-1].patch.scale
+        self._ids = count()
         self.reset()
 
     def reset(self) -> None:
         """Forget all objects, as after a seek. The next frame is searched whole."""
         self._tracks: list[_Track] = []
-        self._time, self._stamp, self._size = 0.0, math.inf, (0, 0)
+        self._time, self._last_stamp, self._sides = 0.0, math.inf, (0, 0)
 
     def update(self, frame: Any, time: float | None = None) -> list[Shape]:
         """The shapes in the next frame, by rising id. `time` is the frame's, in seconds."""
-        frame = fill_job(self._job, 0, frame)
+        image = ImageRefs.of(frame)
         if time is not None and not math.isfinite(time):
             raise InputError(f"the time {time} is not a number of seconds")
-        if fresh := frame.shape[:2] != self._size:
-            self.reset()
-            self._size, self._sweep = (
-                frame.shape[:2],
-                Sweep(self._model, frame.shape, self._min_size),
-            )
-        # A repeated or backward time stamp counts as one frame's step.
-        step = time - self._stamp if time is not None and time > self._stamp else self._interval
-        self._stamp = math.inf if time is None else time
-        self._time += step
+        if first := image.sides != self._sides:
+            self._start_video(image)
+        step = self._advance_clock(time)
         self._tracks = [
-            track for track in self._tracks if track.visible or self._time - track.time <= _GRACE
+            track
+            for track in self._tracks
+            if not track.lost or self._time - track.time <= policy.GRACE_SECONDS
         ]
         if self._tracks:
-            self._follow()
-        held = [(each.a, each.t) for each in self._tracks if each.visible and each.row[-1] > _SURE]
-        for row in self._sweep.advance(frame, self._job, PERIOD if fresh else step, held):
-            self._admit(row)
-        return [self._report(track, step) for track in self._tracks if track.visible]
+            self._follow(image)
+        sure = [
+            each.pose for each in self._tracks if not each.lost and each.fit.score > policy.SURE
+        ]
+        for fit in self._sweep.advance(image, policy.SWEEP_SECONDS if first else step, sure):
+            self._admit(fit)
+        return [self._report(track, step) for track in self._tracks if not track.lost]
 
-    def _follow(self) -> None:
-        """Fit each object from the mean shape at its last pose, so that errors cannot build up."""
-        fitter, tracks = self._fitter, self._tracks
-        rows = fitter.fit(self._job, [track.a * fitter.mean + track.t for track in tracks])
-        for track, row in zip(tracks, rows, strict=True):
-            a, t = fitter.pose(row)
-            move = (abs(a - track.a) + abs(t - track.t)) / abs(a)
-            if track.visible and (move > _JUMP or row[-1] < _DROP * track.row[-1]):
-                row = self._recover(track, a, t)
-                a, t = fitter.pose(row)
-            elif track.visible and move > _STIR:  # smoothing cannot steady this fit; more fits can
-                row = (row + 3 * fitter.refine(self._job, row[None], 3)[0]) / 4
-            if track.visible and row[-1] >= _KEEP:
-                track.row, track.a, track.t, track.time = row, a, t, self._time
-            elif row[-1] >= ADMIT:
-                vars(track).update(vars(self._start(track.id, row)))
-            else:
-                track.visible = False
-        if len(tracks) > 1:  # where two have met on one object, the older keeps it
-            ranks = np.array([track.visible - track.id / (tracks[-1].id + 1) for track in tracks])
-            kept = distinct(fitter, np.array([track.row for track in tracks]), ranks)
-            self._tracks = [tracks[i] for i in sorted(kept)]
-
-    def _recover(self, track: _Track, a: complex, t: complex) -> np.ndarray:
-        """The best fit near a track whose plain fit, which has the pose a and t, is in doubt."""
-        fitter = self._fitter
-        around = [track.a * (fitter.mean + side) + track.t for side in _AROUND]
-        rows = fitter.fit(self._job, [a * fitter.mean + t, *around])
-        return fitter.refine(self._job, rows[[rows[:, -1].argmax()]], 3)[0]
-
-    def _start(self, id: int, row: np.ndarray) -> _Track:
-        return _Track(
-            id, row, *self._fitter.pose(row), self._time, Smoother(row, self._near, self._grain)
+    def _start_video(self, image: ImageRefs) -> None:
+        self.reset()
+        model, self._sides = self._model, image.sides
+        self._sweep = (
+            TileSweep(model.finder, image, self._min_size, model.any_rotation)
+            if model.finder
+            else HomeSweep(model)
         )
 
-    def _admit(self, row: np.ndarray) -> None:
-        """Start a track, or give a better fit to the one that the object has or has just lost."""
-        a, t = self._fitter.pose(row)
-        for track in sorted(self._tracks, key=lambda track: not track.visible):
-            gap = abs(t - track.t) / abs(track.a)
-            if gap < SAME if track.visible else gap < 0.7 and 0.75 < abs(a / track.a) < 1.33:
-                astray = abs(a - track.a) + abs(t - track.t) > _JUMP * abs(a)
-                if not track.visible or (astray and row[-1] > track.row[-1]):
-                    vars(track).update(vars(self._start(track.id, row)))
+    def _advance_clock(self, stamp: float | None) -> float:
+        """The seconds since the last frame. A repeated or backward stamp counts as one frame."""
+        forward = stamp is not None and stamp > self._last_stamp
+        step = stamp - self._last_stamp if stamp is not None and forward else self._interval
+        self._last_stamp = math.inf if stamp is None else stamp
+        self._time += step
+        return step
+
+    def _follow(self, image: ImageRefs) -> None:
+        tracks = self._tracks
+        fits = self._aligner.follow(image, [track.pose for track in tracks])
+        for track, fit in zip(tracks, fits, strict=True):
+            if not track.lost:
+                self._move(track, image, fit)
+            elif fit.score >= policy.ADMIT:
+                self._restart(track, fit)
+        if len(tracks) > 1:  # where two have met on one object, the older keeps it
+            ranks = np.array([-track.lost - track.id / (tracks[-1].id + 1) for track in tracks])
+            kept = distinct(
+                self._fitter, Fits.concatenate([each.fit for each in tracks]), ranks=ranks
+            )
+            self._tracks = [tracks[i] for i in sorted(kept)]
+
+    def _move(self, track: _Track, image: ImageRefs, fit: Fits) -> None:
+        """Take a track to its `fit` in this frame, or to a better one, or lose it."""
+        pose = self._pose(fit)
+        moved = pose.distance(track.pose)
+        if moved > policy.JUMP or fit.score < policy.SCORE_DROP * track.fit.score:
+            fit = self._aligner.recover(image, track.pose, pose)
+            pose = self._pose(fit)
+        elif moved > policy.MOVING:
+            fit = self._aligner.steady(image, fit)
+        if fit.score >= policy.KEEP:
+            track.fit, track.pose, track.time = fit, pose, self._time
+        else:
+            track.lost = True
+
+    def _admit(self, fit: Fits) -> None:
+        """Start a track for a found object, unless it has one or has just lost one."""
+        pose = self._pose(fit)
+        for track in sorted(self._tracks, key=lambda track: track.lost):
+            gap = abs(pose.origin - track.pose.origin) / track.pose.size
+            zoom = pose.size / track.pose.size
+            if not track.lost and gap < policy.SAME_OBJECT:
+                if pose.distance(track.pose) > policy.JUMP and fit.score > track.fit.score:
+                    self._restart(track, fit)  # it had gone astray
                 return
-        self._tracks.append(self._start(next(self._ids), row))
+            if (
+                track.lost
+                and gap < policy.RETURN_REACH
+                and max(zoom, 1 / zoom) < policy.RETURN_ZOOM
+            ):
+                self._restart(track, fit)
+                return
+        self._tracks.append(_Track(next(self._ids), fit, pose, self._time, self._smoother(fit)))
+
+    def _restart(self, track: _Track, fit: Fits) -> None:
+        track.fit, track.pose, track.time = fit, self._pose(fit), self._time
+        track.smoother, track.lost = self._smoother(fit), False
+
+    def _pose(self, fit: Fits) -> Pose:
+        return self._fitter.poses(fit).item()
+
+    def _smoother(self, fit: Fits) -> Smoother:
+        return Smoother(fit, self._neighbours, self._patch_pixel)
 
     def _report(self, track: _Track, step: float) -> Shape:
         if self._smooth:
-            return Shape(track.smoother.update(track.row, abs(track.a), step), track.id)
-        return Shape(track.row.copy(), track.id)
+            return Shape(track.smoother.update(track.fit, track.pose.size, step).block[0], track.id)
+        return Shape(track.fit.block[0].copy(), track.id)

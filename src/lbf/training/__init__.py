@@ -1,1 +1,1 @@
-"""One module for each step of training, under `train`."""
+"""Training. `train` runs the steps, and each folder does one job."""

@@ -8,11 +8,12 @@ import numpy as np
 
 from lbf.errors import InputError
 from lbf.geometry.layout import Layout
-from lbf.model import file
-from lbf.model.cascade import Cascade
-from lbf.model.model import Model
+from lbf.parameters import file
+from lbf.parameters.cascade import Cascade
+from lbf.parameters.parameters import Parameters
+from lbf.parameters.view import View
 from lbf.training.config import Config
-from lbf.training.corpus import Corpus
+from lbf.training.data.training_set import TrainingSet
 
 log = logging.getLogger("lbf")
 
@@ -20,13 +21,12 @@ log = logging.getLogger("lbf")
 class Checkpoint:
     """A model file without a judge, marked with a hash of all that its stages depend on."""
 
-    def __init__(self, path: Path | None, corpus: Corpus, config: Config, seed: int) -> None:
+    def __init__(self, path: Path | None, labelled: TrainingSet, config: Config, seed: int) -> None:
         self._path = path
         digest = hashlib.sha256(repr((config, seed)).encode())
-        for array in (
-            (corpus.shapes, corpus.boxes, corpus.mean, corpus.crops.pixels) if path else ()
-        ):
-            digest.update(np.ascontiguousarray(array).data)
+        if path:
+            for array in (labelled.shapes, labelled.boxes, labelled.mean, labelled.crops.pixels):
+                digest.update(np.ascontiguousarray(array).data)
         self._run = digest.hexdigest()
 
     def resume(self) -> Cascade | None:
@@ -39,10 +39,13 @@ class Checkpoint:
                 f"{self._path}: this is not a checkpoint of the same data, settings and seed."
                 " Delete it to start anew"
             )
-        log.info("Going on after stage %d, from %s.", len(saved.cascade.stages), self._path)
-        return saved.cascade
+        cascade = saved.views[0].cascade
+        log.info("Going on after stage %d, from %s.", len(cascade.stages), self._path)
+        return cascade
 
     def save(self, cascade: Cascade) -> None:
         if self._path:
             layout = Layout.numbered(len(cascade.mean))
-            Model(cascade, layout, training={"run": self._run}).save(self._path)
+            file.write(
+                Parameters((View(cascade),), layout, training={"run": self._run}), self._path
+            )

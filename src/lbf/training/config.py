@@ -8,8 +8,16 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.geometry.similarity import to_points
 from lbf.kernels.channels import STRIP
-from lbf.kernels.splits import BLOCK
-from lbf.model.cascade import MAX_PATCH_SIDE, MAX_TAPS, MAX_TESTS, Patch
+from lbf.parameters.cascade import MAX_PATCH_SIDE, MAX_TAPS, Patch
+from lbf.parameters.checks import MAX_TESTS
+from lbf.training.trees.split_kernels import BLOCK
+
+_POOLED_LANDMARKS = 68  # the presets' numbers of samples fill memory at so many landmarks
+
+
+def forest_samples_for(samples: int, landmarks: int) -> int:
+    """Each landmark has a pool of every sample's pixels, so many landmarks allow fewer samples."""
+    return samples * _POOLED_LANDMARKS // max(landmarks, _POOLED_LANDMARKS)
 
 
 def _check(owner: object, low: float, high: float, *names: str, step: int = 0) -> None:
@@ -30,7 +38,7 @@ class PhasePlan:
     stages: int
     trees: int  # in each stage, over all landmarks
     tests: int  # from a tree's root to a leaf
-    rank: int  # the length of a leaf's row
+    rank: int  # the weights that a leaf has
     radius: tuple[float, float]  # of the first and the last stage's pixels; at most 15 pixels
     taps: int = 1  # image pixels that are averaged along each side of a patch pixel
     shake: float = 0.0  # noise that is added to the training shapes before this phase
@@ -44,6 +52,11 @@ class PhasePlan:
         _check(self, 1, MAX_TAPS, "taps", step=1)
         _check(self, 0.001, 2, "radius")
         _check(self, 0, 2, "margin", "shake")
+
+    @property
+    def cost(self) -> float:
+        """About how long one of its stages trains, in no unit: for a progress bar."""
+        return (self.trees + 100) * self.scale**0.5
 
     def patch(self, mean: np.ndarray) -> Patch:
         """The patch for a complex mean shape."""
@@ -60,7 +73,7 @@ class Config:
 
     # Samples, drawn anew for each phase
     samples: int = 160_000  # or as many as fit in memory
-    starts: int = 2  # samples that share a view
+    starts: int = 2  # samples that share an augmented image
 
     # Forests
     forest_samples: int = 32_000  # the samples that a stage's trees grow on
@@ -80,19 +93,19 @@ class Config:
     shift: float = 0.06
     zoom: float = 0.07
     roll: float = 11.0
-    foreign_boxes: float = 0.0  # the share of boxes that lie as other face detectors put them
+    foreign_boxes: float = 0.0  # the share of boxes that lie as other detectors put them
     headroom: float = 0.19  # about the most by which such a box is higher and larger
     other_shapes: float = 0.3  # the share of starts that are another object's shape, not the mean
     any_rotation: bool = False
 
-    # Views
-    turn: float = 11.0  # yaw and pitch, for layouts whose depth is known
+    # Augmented images
+    turn: float = 11.0  # yaw and pitch, for layouts with a 3-D mean
     nod: float = 6.0
     morph: float = 0.0  # the most of the difference from another object's shape that is added
-    splice: float = 0.0  # the share of views that are made of bands of two objects
+    splice: float = 0.0  # the share of images that are made of bands of two objects
     stretch: float = 0.02
     light: float = 0.15
-    shadow: float = 0.3  # the shares of views with a shadow, a blur and something in front
+    shadow: float = 0.3  # the shares of images with a shadow, a blur and something in front
     blur: float = 0.3
     cover: float = 0.4
     noise: float = 3.0  # the most, in grey levels

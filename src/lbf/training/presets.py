@@ -6,12 +6,14 @@ from math import ceil
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.geometry.face68 import is_face68
-from lbf.training.config import Config, PhasePlan
-from lbf.training.study import Study
+from lbf.training.config import Config, PhasePlan, forest_samples_for
+from lbf.training.data.summary import Summary
 
 FEW = 500  # below this many samples, "auto" builds its own plan
-_TUNED_ON = 2000  # samples
+_TUNED_ON = 2000  # objects: the presets' values were chosen on 300-W, with 503 faces held out
+_SAMPLES_PER_OBJECT = 4, 300  # fewer would waste labels, and more add nothing new
+_PENALTY_GROWTH = 0.3  # the power by which the penalty rises as objects get fewer
+_MOST_SHIFT = 0.15  # of starts, in object sizes: what scatters more gets a detector
 
 
 def _paper(trees: int, tests: int) -> Config:
@@ -65,49 +67,65 @@ PRESETS = {
 }
 
 
-def configure(preset: str, study: Study) -> Config:
+def configure(preset: str, summary: Summary) -> Config:
     """A preset, or "auto", fitted to the data's number of samples, landmarks and pixels."""
     if preset != "auto" and preset not in PRESETS:
         raise InputError(f"there is no preset {preset!r}: choose auto, {', '.join(PRESETS)}")
-    count, points = study.shapes.shape
+    count, points = summary.shapes.shape
     if preset == "auto" and count < FEW:
-        config = _for_few(count, points, study.size)
+        config = _for_few(count, points, summary.size)
     else:
         config = PRESETS["accurate" if preset == "auto" else preset]
-        samples = min(max(config.samples, 4 * count), 300 * count)
+        least, most = (each * count for each in _SAMPLES_PER_OBJECT)
+        samples = min(max(config.samples, least), most)
         config = replace(
             config,
             samples=samples,
-            penalty=config.penalty * max(_TUNED_ON / count, 1) ** 0.3,
+            penalty=config.penalty * max(_TUNED_ON / count, 1) ** _PENALTY_GROWTH,
             judge_samples=min(config.judge_samples, samples),
             gate_samples=min(config.gate_samples, samples),
             detector_samples=min(config.detector_samples, samples),
         )
     phases = tuple(replace(plan, rank=min(plan.rank, 2 * points)) for plan in config.phases)
-    face = is_face68(study.layout)
+    if others := summary.layout.other_detectors:
+        config = replace(
+            config, foreign_boxes=others.share, headroom=others.headroom, min_size=others.min_size
+        )
     return replace(
         config,
         phases=phases,
-        forest_samples=min(config.forest_samples, 68 * config.forest_samples // points + 100),
-        shift=max(config.shift, min(study.scatter / 2, 0.15)),
-        foreign_boxes=0.5 if face else 0,
-        min_size=36 if face else config.min_size,
-        any_rotation=study.turned,
+        forest_samples=min(
+            config.forest_samples, forest_samples_for(config.forest_samples, points) + 100
+        ),
+        shift=max(config.shift, min(summary.scatter / 2, _MOST_SHIFT)),
+        any_rotation=summary.any_rotation,
     )
 
 
 def _for_few(count: int, points: int, size: float) -> Config:
-    """Shallow trees, on patches that double in size up to about the images' own detail."""
+    """Shallow trees, on patches that double in size up to about the images' own detail.
+
+    The values were chosen by cross-validation on fly wings, studio faces and drawn leaves.
+    """
     finest = int(np.clip(0.8 * size, 48, 256))
     scales = np.geomspace(32, finest, ceil(np.log2(finest / 32)) + 1).round().astype(int).tolist()
     trees = 16 * ceil(np.clip(1.5 * points, 96, 400) / 16)
     phases = tuple(
         PhasePlan(
-            scale, min(14 / scale, 0.3), 4, trees, 4, min(16 * 3**i, 128), (13 / scale, 7 / scale),
-            taps=2 if size > 1.6 * scale else 1, shake=0.12 if i else 0,
+            scale,
+            margin=min(14 / scale, 0.3),  # the tests' reach
+            stages=4,
+            trees=trees,
+            tests=4,
+            rank=min(
+                16 * 3**i, 128
+            ),  # coarse phases move the whole shape, and fine ones its points
+            radius=(13 / scale, 7 / scale),
+            taps=2 if size > 1.6 * scale else 1,  # against aliasing
+            shake=0.12 if i else 0,
         )
         for i, scale in enumerate(scales)
-    )  # fmt: skip
+    )
     samples = int(np.clip(count * (160 + points), 6000, 40_000))
     return Config(
         phases,

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cache, partial
 from pathlib import Path
 
-from lbf.cores import spread
+from lbf.cores import parallel_map
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample, conform, degeneracy
 from lbf.formats.images import read_image
@@ -114,7 +114,7 @@ def _upright(sample: Sample, entry: Entry, storage: Storage, y_up: bool) -> Samp
 def trainable(samples: list[Sample], reading: Reading) -> list[Sample]:
     """The samples that have an extent, and an image that decodes to its end."""
     images = list({sample.source for sample in samples if isinstance(sample.source, Path)})
-    damage: dict[object, str | None] = dict(zip(images, spread(_damage, images), strict=True))
+    damage: dict[object, str | None] = dict(zip(images, parallel_map(_damage, images), strict=True))
     good = []
     for sample in samples:
         if cause := damage[sample.source] or degeneracy(sample):

@@ -1,0 +1,114 @@
+"""The layouts of the memory that Python shares with the kernels. No other module knows them.
+
+A record is declared as a class of named numbers. `dtype_of` makes the NumPy structured type that
+both sides use, so Python writes `images["height"]` where a kernel reads `image.height`.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+MAX_COORDINATE = 1e9  # pixels from the origin
+MAX_IMAGE_SIDE = 1 << 24  # pixels: float32 counts exactly up to here
+CACHE_LINE = 64  # bytes
+
+
+def dtype_of(record: type) -> np.dtype:
+    return np.dtype(list(record.__annotations__.items()))
+
+
+class ImageRecord:
+    """Where an image's pixels are, how they become grey levels, and a box on it."""
+
+    address: int  # of the first pixel
+    height: int
+    width: int
+    row_stride: int  # in bytes, like the next two
+    pixel_stride: int
+    colour_stride: int  # 0 for a grey image
+    pixel_type: int  # 0 to 3: uint8, uint16, float32, float64
+    black: float  # a grey level is (value - black) * gain
+    gain: float
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+class ProgramRecord:
+    """The head of a program: one block of memory that holds all of a cascade's arrays.
+
+    Fields that end in `_at` give an array's place, in bytes from the start of the program.
+    Coordinates are interleaved, x then y, and padded to a multiple of 16.
+    """
+
+    landmarks: int
+    stages: int
+    stages_at: int  # a StageRecord for each
+    start_at: int  # (2 L,) float32: the first shape, in a box of size 1 about the origin
+    projector_at: int  # (4, 2 L) float32: from a shape to the pose of the mean shape on it
+    channel_bytes: int  # of scratch memory, for the largest patch
+    leaf_bytes: int  # of scratch memory, for the largest stage
+    finest_rows: int  # image rows across the object that the finest patch reads
+    prefetching_stages: int  # the first stages, during which those rows load
+
+
+class StageRecord:
+    """One stage of a program. `parameters.cascade.Stage` describes its arrays."""
+
+    width: int  # of the patch that the stage samples first, or 0 if it keeps the one before
+    height: int
+    scale: int
+    taps: int
+    is_judge: int  # whether the outputs are errors and log odds, and not a move
+    trees: int
+    tests: int
+    rank: int
+    outputs: int  # padded to a multiple of 16
+    landmarks_at: int
+    nodes_at: int
+    weights_at: int
+    scales_at: int
+    basis_at: int
+    bias_at: int
+
+
+class TileRecord:
+    """A piece of one level of an image pyramid, which is scanned at once."""
+
+    axis: complex  # the pose of the tile's patch in the image
+    origin: complex
+    width: int  # the patch pixels that the windows' centres cover
+    height: int
+
+
+class WindowRecord:
+    """A window that passed the detector."""
+
+    centre: complex  # in its tile's patch
+    votes: float
+
+
+IMAGE, PROGRAM, STAGE, TILE, WINDOW = map(
+    dtype_of, (ImageRecord, ProgramRecord, StageRecord, TileRecord, WindowRecord)
+)
+
+
+class FitLayout(NamedTuple):
+    """A fit is a row of float32 that starts with its points, x and y by turns. These say where
+    the rest is. All of it is of one type, so a median or a mean of fits is that of their rows."""
+
+    errors: int  # (L,) each point's expected error
+    score: int
+    size: int
+
+
+def fit_layout(landmarks: int) -> FitLayout:
+    return FitLayout(2 * landmarks, 3 * landmarks, 3 * landmarks + 1)
+
+
+@cache
+def layout_of_size(size: int) -> FitLayout:
+    """The layout of a fit that has `size` numbers."""
+    return fit_layout(size // 3)

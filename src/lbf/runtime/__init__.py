@@ -1,0 +1,1 @@
+"""Inference: the Python around the kernels, from pixels to fits."""

@@ -1,0 +1,20 @@
+"""Arrays as kernels want them: padded to whole vectors, and aligned to cache lines."""
+
+import numpy as np
+
+from lbf.kernels.records import CACHE_LINE
+from lbf.kernels.simd import LANES
+
+
+def pad(array: np.ndarray, multiple: int = LANES, spare: int = 0) -> np.ndarray:
+    """A copy whose last axis is filled up with zeros to a multiple, and then by `spare` more."""
+    size = array.shape[-1]
+    result = np.zeros((*array.shape[:-1], size + -size % multiple + spare), array.dtype)
+    result[..., :size] = array
+    return result
+
+
+def aligned_bytes(size: int, clear: bool = True) -> np.ndarray:
+    """Bytes that start on a cache line."""
+    block = (np.zeros if clear else np.empty)(size + CACHE_LINE, np.uint8)
+    return block[-block.ctypes.data % CACHE_LINE :][:size]

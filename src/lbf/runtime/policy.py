@@ -1,0 +1,55 @@
+"""The search policy: every number that says where fits start, when they are tried again, how many
+make a median, and which are believed. `aligner`, `finder` and `tracking` carry it out.
+
+A cascade converges from about a fifth of the object's size away, and its result varies a little
+with the start. So more starts buy reach, and a median buys steadiness, each at the price of a fit.
+Lengths are in object sizes, and directions are complex numbers in the object's frame. The values
+were chosen on faces and scenes that were held out of the training data.
+"""
+
+import numpy as np
+
+from lbf.geometry.similarity import Pose
+
+# Medians. Their starts are these small changes of pose, any odd number of which about cancel.
+NUDGES = Pose(
+    axis=np.array([1, 1.04 + 0.04j, 0.96 - 0.04j, 1.04 - 0.04j, 0.96 + 0.04j, 1.07, 0.93]),
+    origin=np.array([0, 3 + 1j, -3 - 1j, -1 + 3j, 1 - 3j, -2 - 2j, 2 + 2j]) / 100,
+)
+STEADY_FITS = 3  # the least that outvote one stray fit, where fits are a large part of the cost
+CAREFUL_FITS = 7  # 4% less error than one, where a decoding or another detector costs far more
+
+# Aligning from a box.
+FAILED = 0.1  # a score below which a fit is tried again: 3% less error for 6% more time
+RETRY_SHIFTS = np.array([0.17, -0.17, 0.15j, -0.12j])  # how far off detectors' worst boxes are
+WHOLE_IMAGE = 0.95  # a box that covers this share of both sides says "the object is in here"
+ANY_WAY_UP_STARTS = 12  # one then lies within 15 degrees, about the spread of training starts
+
+# Finding.
+SEARCH_TURNS = 6  # directions that cover a full turn, since a window bears 30 degrees either way
+LIKE_WINDOWS = 0.25  # windows this near, in place and in axis, lead to the same fit
+SAME_OBJECT = 0.5  # fits this near are of one object, as two faces cannot overlap more
+SAME_FIT = SAME_OBJECT / 3  # rough fits this near will end alike, so only one goes on
+AXIS_SLACK = 1.5  # times those two: how much the sizes of such fits can differ
+MIN_SCORE = 0.15  # by default: about one false face in 30 photos of crowds
+HOPEFUL = 0.1  # a first rough fit with this share of the wanted score can still reach it
+DOUBTFUL = 0.5  # a hopeful rough fit below this score gets a second one, from where it ended
+FAVOURED = 6  # one in so many windows, strongest first, is hopeful whatever its first score
+GATE_WEIGHT = 0.7  # in a found score's geometric mean: the gate has seen far more background
+CHANCE_PLACES = 1000  # an object that would tile its image more often has its odds cut to match
+
+# Tracking.
+ADMIT = 0.3  # the score of a new object: above a photo's, as background gets many chances
+KEEP = 0.05  # the score of a tracked one: its place is evidence too
+SURE = 0.85  # the score from which the search leaves a tracked object's place alone
+MOVING = 0.05  # a move from which smoothing lets all noise through, so a median takes over
+JUMP = 0.15  # a move near the edge of the cascade's reach, after which a fit is in doubt
+SCORE_DROP = 0.25  # so is a fit that keeps only this share of its last score
+RECOVERY_SHIFTS = np.array([0.25, -0.25, 0.25j, -0.25j])  # these about double the reach
+GRACE_SECONDS = 0.6  # for which a lost object can come back under its id: a passing hand
+RETURN_REACH = 0.7  # how far from where it was lost that can be
+RETURN_ZOOM = 4 / 3  # and by what factor its size can differ
+SWEEP_SECONDS = 0.44  # in which the whole frame is searched once: newcomers show in half a second
+SWEEP_WINDOWS = 2  # the strongest of each tile, which are always tried
+SWEEP_SMALLEST = 0.07  # of the frame's shorter side, so that the cost does not grow with it
+SWEEP_MIN_SIZE = 1.1  # times the detector's own: that spares a sixth of the search

@@ -1,0 +1,1 @@
+"""Augmentation: new images of the labelled objects, whose labels follow their pixels."""

@@ -1,0 +1,1 @@
+"""Training the cascade that moves the landmarks."""

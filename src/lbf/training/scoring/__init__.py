@@ -1,0 +1,1 @@
+"""Training the judges, which score a fit."""

@@ -1,0 +1,102 @@
+"""What a judge learns from: good fits, failed ones, and fits of the background."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from lbf.cores import parallel_map, slices
+from lbf.geometry.similarity import Pose
+from lbf.parameters.cascade import Cascade
+from lbf.runtime.fitter import Fitter
+from lbf.runtime.images import ImageRefs
+from lbf.runtime.scanner import Scanner
+from lbf.training.config import Config
+from lbf.training.data.objects import Objects
+from lbf.training.data.scenes import Scene
+from lbf.training.data.training_set import TrainingSet
+from lbf.training.detector.windows import WINDOW, false_alarms, jitter, random_places
+from lbf.training.landmarks.samples import Samples, draw_samples, fit_samples, most_samples
+from lbf.training.landmarks.stages import replay
+
+# One in so many examples is of each kind. A third to a half of them are background.
+_USUAL, _CARELESS, _WILD, _REAL, _BACKGROUND = 5, 6, 10, 5, 5
+# Starts so far off that many fits fail: twice the usual spread, and a wrong size.
+_CARELESS_STARTS: dict[str, Any] = {"shift": 0.15, "zoom": 0.14, "roll": 22}
+_WILD_STARTS: dict[str, Any] = {"shift": 0.2, "zoom": 0.4}
+_ANY_ROLL = 90  # degrees, for objects any way up: the judge must turn down starts that are not
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Finished fits of four kinds, in this order. The numbers are the ends of the first three.
+
+    They are of augmented images from usual starts, of the same from bad starts, of real objects
+    whose landmarks are not known, and of background.
+    """
+
+    samples: Samples
+    usual: int
+    labelled: int
+    objects: int
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """Where examples come from. With a `scanner`, most background is what fools it."""
+
+    labelled: TrainingSet
+    objects: Objects
+    scenes: Sequence[Scene]
+    scanner: Scanner | None = None
+
+
+def draw_examples(
+    cascade: Cascade,
+    sources: Sources,
+    count: int,
+    config: Config,
+    rng: np.random.Generator,
+    threads: int | None,
+) -> Examples:
+    """About `count` fits by `cascade`, each with its last patch."""
+    earlier, last = cascade.first_phases(-1), cascade.phases[-1]
+    count = min(count, most_samples(sources.labelled, last.patch) // 2)  # joining copies them
+    fitter, objects, scanner = Fitter(earlier), sources.objects, sources.scanner
+
+    def from_labelled(starts: Config, size: int) -> Samples:
+        seed = [int(rng.integers(1 << 30))]
+        return draw_samples(sources.labelled, earlier, last.patch, size, starts, seed, threads)
+
+    def from_poses(images: ImageRefs, poses: Pose) -> Samples:
+        return fit_samples(fitter, images, poses.to_image(fitter.mean), last.patch)
+
+    careless = replace(config, **_CARELESS_STARTS)
+    careless = replace(careless, roll=_ANY_ROLL) if config.any_rotation else careless
+    parts = [
+        from_labelled(config, count // _USUAL),
+        from_labelled(careless, count // _CARELESS),
+        from_labelled(replace(config, **_WILD_STARTS), count // _WILD),
+    ]
+    labelled = sum(map(len, parts))
+
+    chosen = np.sort(np.resize(rng.permutation(len(objects)), count // _REAL))
+    images, poses = objects.images[chosen], jitter(objects.poses[chosen], WINDOW.scale, rng)
+    batches = slices(len(chosen), 512)
+    parts += parallel_map(lambda batch: from_poses(images[batch], poses[batch]), batches, threads)
+
+    per_pixel = count / _BACKGROUND / sum(scene.pixels.size for scene in sources.scenes)
+
+    def from_scene(task: tuple[Scene, np.random.Generator]) -> Samples:
+        scene, own = task
+        most = int(per_pixel * scene.pixels.size + own.random())
+        places = [random_places(scene, most // 4 if scanner else most, own)]
+        places += [false_alarms(scene, scanner, 2 * most, own).poses] if scanner else []
+        return from_poses(scene.image, Pose.concatenate(places))
+
+    tasks = zip(sources.scenes, rng.spawn(len(sources.scenes)), strict=True)
+    parts += parallel_map(from_scene, tasks, threads)
+    samples = Samples.join(parts)
+    replay(samples, last.stages, threads)
+    return Examples(samples, count // _USUAL, labelled, labelled + len(chosen))
