@@ -65,14 +65,16 @@ def _outline(axes: Axes, points: np.ndarray, layout: lbf.Layout) -> None:
 
 def _part_way(model: lbf.Model) -> Iterator[tuple[int, lbf.Model]]:
     """The model cut after a few numbers of stages. Only this function uses lbf's internals."""
-    ends = np.cumsum([len(phase.stages) for phase in model.cascade.phases])
+    (view,) = model.views
+    ends = np.cumsum([len(phase.stages) for phase in view.cascade.phases])
     for done in (0, 1, 3, ends[0], ends[-1]):
         phases = tuple(
             replace(phase, stages=phase.stages[: done - start])
-            for phase, start in zip(model.cascade.phases, (0, *ends), strict=False)
+            for phase, start in zip(view.cascade.phases, (0, *ends), strict=False)
             if done > start
         )
-        yield done, lbf.Model(replace(model.cascade, phases=phases, judge=None), model.layout)
+        cascade = replace(view.cascade, phases=phases, judge=None)
+        yield done, lbf.Model((replace(view, cascade=cascade, gate=None),), model.layout)
 
 
 def stages() -> None:

@@ -16,6 +16,11 @@ SMALL = {
 }
 
 
+def numbers(shape):
+    """All that a shape says, as one array."""
+    return np.concatenate([shape.points.ravel(), shape.errors, [shape.score]])
+
+
 def gap(first, second):
     """The mean distance between two shapes' points, in pixels."""
     first, second = (getattr(each, "points", each) for each in (first, second))

@@ -75,7 +75,7 @@ def leaves(planes, shape, stage):
 
 
 def outputs(stage, lit):
-    summed = stage.rows[np.arange(len(lit)), lit].sum(axis=0, dtype=float)
+    summed = stage.weights[np.arange(len(lit)), lit].sum(axis=0, dtype=float)
     return stage.bias + (summed * stage.scales) @ stage.basis
 
 
@@ -115,7 +115,7 @@ def window_sums(detector, patch):
     ][:2]
     lit = walk(channels(patch), detector.nodes, xs, ys)
     sums = detector.votes[np.arange(len(detector.nodes)), lit].cumsum(axis=-1)
-    return np.where((sums > detector.floors).all(axis=-1), sums[..., -1], -32768)
+    return np.where((sums > detector.thresholds).all(axis=-1), sums[..., -1], -32768)
 
 
 def ridge(lit, tests, targets, penalty):

@@ -41,7 +41,7 @@ def test_the_tutorial(lbf_):
     leaves.main(Path("out/leaves"))
     commands = re.findall(r"^lbf (.*)", (ROOT / "docs" / "tutorial.md").read_text(), re.MULTILINE)
     printed = "".join(lbf_(*shlex.split(command, comments=True)) for command in commands)
-    assert "start from the whole image" in printed and "held-out error" in printed
+    assert "start from the whole image" in printed and "Held-out error" in printed
     figures = json.loads(lbf_("eval", "out/leaves.lbf", "out/leaves/test", "--json"))
     assert figures["mean_pixels"] < 0.6 and figures["normalisation"] == "object size"
     predicted = lbf.read_dataset("out/new.csv")

@@ -54,8 +54,8 @@ def test_a_line_through_the_image_is_drawn_though_its_ends_are_outside():
 
 
 def test_tracked_shapes_get_their_id_and_their_own_colour():
-    row = np.array([20, 50, 60, 50, 90, 80, 1, 1, 1, 1], np.float32)
-    plain, first, second = (np.asarray(draw(BLACK, [Shape(row, n)], LINE)) for n in (None, 0, 1))
+    shapes = (Shape.of([(20, 50), (60, 50), (90, 80)], 1, 1, id) for id in (None, 0, 1))
+    plain, first, second = (np.asarray(draw(BLACK, [shape], LINE)) for shape in shapes)
     assert not plain[:47].any()
     assert first[:47].any()
     assert tuple(first[50, 40]) != tuple(second[50, 40])

@@ -17,7 +17,7 @@ CORNERS = np.array([(0, 0), (10, 0), (5, 8.25)])
 
 
 def shape(points, errors, score, id=None):
-    return Shape(np.array([*np.ravel(points), *errors, score], np.float32), id)
+    return Shape.of(np.reshape(points, (-1, 2)), errors, score, id)
 
 
 def plain(shapes):
@@ -59,12 +59,12 @@ def photo(path, *columns):
 
 
 def loader(model):
-    """What stands in for the module `lbf.model.file`."""
+    """What stands in for the module `lbf.model.loading`."""
     return SimpleNamespace(load=lambda name: model)
 
 
 if __name__ == "__main__":
     from lbf.cli.app import main
 
-    sys.modules["lbf.model.file"] = loader(SpotModel())
+    sys.modules["lbf.model.loading"] = loader(SpotModel())
     main()

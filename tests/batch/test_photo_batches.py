@@ -17,7 +17,8 @@ from lbf.batch import inputs
 from lbf.batch.photos import predict
 from lbf.batch.pools import map_on_threads
 from lbf.batch.records import Records
-from lbf.geometry.face68 import FACE68
+from lbf.geometry.head_pose import has_head_pose
+from lbf.geometry.known_layouts import known_layout
 
 
 def files(folder):
@@ -106,9 +107,10 @@ def test_a_line_is_strict_json_whatever_the_names_and_numbers():
 
 
 def test_pose_is_added_for_faces_only(monkeypatch):
-    pose = SimpleNamespace(head_pose=lambda points: points[:3, 0])
-    monkeypatch.setitem(sys.modules, "lbf.geometry.pose", pose)
-    records, shapes = Records(FACE68, pose=True), [shape(range(136), range(68), 0.5, 1)]
+    pose = SimpleNamespace(head_pose=lambda points: points[:3, 0], has_head_pose=has_head_pose)
+    monkeypatch.setitem(sys.modules, "lbf.geometry.head_pose", pose)
+    records = Records(known_layout("face68"), pose=True)
+    shapes = [shape(range(136), range(68), 0.5, 1)]
     angles = {"yaw": 0, "pitch": 2, "roll": 4}
     assert json.loads(records.line({"frame": 0}, shapes))["shapes"][0]["pose"] == angles
     (row,) = csv.DictReader([records.header(), records.rows(0, 0.0, shapes)])

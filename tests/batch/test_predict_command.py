@@ -28,7 +28,7 @@ SCRIPT = [sys.executable, spots.__file__]
 def model(tmp_path, monkeypatch):
     """The model that the command loads, in a folder whose photo in/N.png has a spot at x = N."""
     model = SpotModel()
-    monkeypatch.setitem(sys.modules, "lbf.model.file", spots.loader(model))
+    monkeypatch.setitem(sys.modules, "lbf.model.loading", spots.loader(model))
     monkeypatch.chdir(tmp_path)
     for number in range(1, 7):
         photo(Path(f"in/{number}.png"), number)

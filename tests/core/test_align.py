@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import oracle
 import pytest
-from helpers import BOX, gap
+from helpers import BOX, gap, numbers
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -67,7 +67,8 @@ def test_a_failed_fit_is_tried_again_from_beside_its_box(face68, photo, face):
     shapes = face68.align_many([photo] * 200, boxes)
     failed, still = (sum(gap(each, face) > 5 for each in fits) for fits in (plain, shapes))
     assert still < 0.7 * failed
-    assert np.array_equal(shapes.rows, [face68.align(photo, box).row for box in boxes])
+    for shape, box in zip(shapes, boxes, strict=True):
+        assert np.array_equal(numbers(shape), numbers(face68.align(photo, box)))
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
@@ -139,7 +140,7 @@ def test_no_box_reads_outside_the_image(fast, shape, steps, corner, sides):
     for block in fenced(int(np.prod(shape))):
         image = block.reshape(shape)[tuple(slice(None, None, step) for step in steps)]
         fitted = fast.align(image, (*corner, *np.add(corner, sides)))
-        assert np.isfinite(fitted.row).all() and 0 <= fitted.score <= 1
+        assert np.isfinite(numbers(fitted)).all() and 0 <= fitted.score <= 1
         assert all(0 <= each.score <= 1 for each in fast.find(image, min_size=10))
 
 
@@ -149,7 +150,8 @@ def test_a_repeated_colour_is_read_within_its_bytes(fast, shape):
     for block in fenced(int(np.prod(shape))):
         image = np.broadcast_to(block.reshape(shape), (300, 300, 3))
         for box in ((100, 100, 200, 200), (200, 200, 320, 320)):
-            assert np.array_equal(fast.align(image, box).row, fast.align(image.copy(), box).row)
+            repeated, copied = fast.align(image, box), fast.align(image.copy(), box)
+            assert np.array_equal(numbers(repeated), numbers(copied))
 
 
 def test_many_fits_equal_single_ones_on_any_number_of_threads(fast, photo):

@@ -5,10 +5,12 @@ from hypothesis import strategies as st
 
 import lbf
 from lbf.cores import parallel_map, tapering_slices
-from lbf.geometry.face68 import FACE68, SOLID
+from lbf.geometry.known_layouts import known_layout
 from lbf.geometry.similarity import fit_pose, mean_shape, to_complex
 from lbf.geometry.symmetry import find_mirror
 
+FACE68 = known_layout("face68")
+SOLID = np.array(FACE68.mean_3d)
 FRONT = to_complex(SOLID)
 angles = st.floats(-60, 60)
 
@@ -18,7 +20,8 @@ angles = st.floats(-60, 60)
 )
 def test_a_pose_is_recovered_despite_missing_points(a, t):
     shape = np.where(np.arange(68) % 3, a * FRONT + t, np.nan)
-    assert np.allclose(np.ravel(fit_pose(FRONT, shape)), [a, t])
+    pose = fit_pose(FRONT, shape)
+    assert np.allclose([pose.axis, pose.origin], [a, t])
 
 
 def test_the_mirror_map_is_found_only_where_it_is_certain():

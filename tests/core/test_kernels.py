@@ -12,15 +12,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lbf import Layout, Model
-from lbf.kernels.channels import room
-from lbf.kernels.scan import scan
-from lbf.kernels.splits import BLOCK, grow_tree, pool_leaves
+from lbf.geometry.similarity import Pose
+from lbf.kernels.records import TILE
 from lbf.kernels.trees import pack_nodes, pack_pixels, unpack_nodes
-from lbf.model.cascade import Cascade, Patch, Phase, Stage, pad
-from lbf.model.detector import strongest
-from lbf.model.jobs import fill_job, new_jobs
-from lbf.model.patches import cut, find_leaves, flatten
-from lbf.training.regression import solve
+from lbf.parameters.cascade import Cascade, Patch, Phase, Stage
+from lbf.parameters.view import View
+from lbf.runtime.images import ImageRefs
+from lbf.runtime.patches import find_leaves, flatten, sample_patches
+from lbf.runtime.scanner import TAPS, Scanner
+from lbf.runtime.suppression import strongest
+from lbf.training.trees.regression import solve
+from lbf.training.trees.split_kernels import BLOCK, SPLIT, grow_scratch, grow_tree, pool_leaves
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
 
@@ -45,10 +47,8 @@ def random_stage(rng, points, outputs):
     )
 
 
-def job_for(image):
-    job = new_jobs(1)
-    assert fill_job(job, 0, image) is image
-    return job
+def cut(image, a, t, patch):
+    return sample_patches(ImageRefs.of(image), Pose(np.array([a]), np.array([t])), patch)[0]
 
 
 @given(seeds)
@@ -73,7 +73,7 @@ def test_patches(rng, colours, taps, step):
     # Sixty-fourths are exact in float32, so both ways round alike.
     a, t = (complex(*rng.integers(-reach, reach, 2)) / 64 for reach in (128, 4000))
     patch = Patch(16 * int(rng.integers(2, 7)), 4 * int(rng.integers(4, 20)), 16, taps)
-    got = cut(job_for(image), np.array([[a]]), np.array([[t]]), patch)[0]
+    got = cut(image, a, t, patch)
     assert np.array_equal(got, oracle.cut(image, a, t, patch.width, patch.height, taps))
 
 
@@ -82,7 +82,7 @@ def test_patches_that_lie_inside_the_image_or_just_leave_it(rng, colours, step):
     image = rng.integers(256, size=(70, 70, *colours), dtype=np.uint8)[::step, ::step]
     a = complex(*rng.integers(-64, 64, 2)) / 64
     t = complex(*rng.integers(15, 55, 2)) - a * (16 + 16j)
-    got = cut(job_for(image), np.array([[a]]), np.array([[t]]), Patch(32, 32, 16, 1))[0]
+    got = cut(image, a, t, Patch(32, 32, 16, 1))
     assert np.array_equal(got, oracle.cut(image, a, t, 32, 32, 1))
 
 
@@ -116,7 +116,7 @@ def test_random_cascades(photo):
         )
         cascade = Cascade(mean, 0.9 * mean, phases, random_stage(rng, count, count + 2))
         box = BOX + rng.uniform(-30, 30, 4)
-        shape = Model(cascade, Layout.numbered(count)).align(photo, box)
+        shape = Model((View(cascade),), Layout.numbered(count)).align(photo, box)
         same.append(agree(shape, *oracle.align(cascade, photo, box)))
     assert np.mean(same) >= 0.9
 
@@ -124,15 +124,17 @@ def test_random_cascades(photo):
 def test_bundled_models(bundled, photo):
     boxes = BOX + np.random.default_rng(0).uniform(-8, 8, (12, 4))
     pairs = [
-        (bundled.align(photo, box), oracle.align(bundled.cascade, photo, box)) for box in boxes
+        (bundled.align(photo, box), oracle.align(bundled.views[0].cascade, photo, box))
+        for box in boxes
     ]
     assert sum(agree(shape, *wanted) for shape, wanted in pairs) >= 8
     assert all(abs(shape.points - wanted[0]).mean() < 1 for shape, wanted in pairs)
 
 
 def test_features_are_the_lit_leaves(fast, photo, face):
-    shape, mean = face.points.astype(float) @ [1, 1j], fast.cascade.mean.astype(float) @ [1, 1j]
-    for number, (patch, stage) in enumerate(fast.cascade.stages):
+    cascade = fast.views[0].cascade
+    shape, mean = face.points.astype(float) @ [1, 1j], cascade.mean.astype(float) @ [1, 1j]
+    for number, (patch, stage) in enumerate(cascade.stages):
         a, t = oracle.frame(mean, shape, patch)
         planes = oracle.channels(oracle.cut(photo, a, t, patch.width, patch.height, patch.taps))
         wanted = oracle.leaves(planes, (shape - t) / a, stage)
@@ -140,13 +142,14 @@ def test_features_are_the_lit_leaves(fast, photo, face):
 
 
 def test_scan(face68, photo):
-    detector, tile = face68.detector, np.array([4.5, 0, 40, -20, 64, 40], float)
-    arrays = pad(detector.nodes, 8), detector.votes.copy(), detector.floors.copy()
-    hits = scan(job_for(photo)[0], tile, 2, *arrays, np.empty(room(96, 72), np.uint8))
-    sums = oracle.window_sums(detector, oracle.cut(photo, 4.5, 40 - 20j, 96, 72, 2))
-    columns, rows = (hits[:, :2].T.astype(int) - 16) // 2
-    assert np.array_equal(hits[:, 2], sums[rows, columns])
-    assert hits[:, 2].max() == sums.max() > 0
+    detector, pose = face68.detector, Pose(4.5, 40 - 20j)
+    tiles = np.array([(pose.axis, pose.origin, 64, 40)], TILE)
+    windows, votes = Scanner(detector).scan(ImageRefs.of(photo), tiles)
+    sums = oracle.window_sums(detector, oracle.cut(photo, pose.axis, pose.origin, 96, 72, TAPS))
+    places = (windows.within(pose).origin - (16 + 16j)) / 2
+    columns, rows = np.rint([places.real, places.imag]).astype(int)
+    assert np.array_equal(votes, sums[rows, columns])
+    assert votes.max() == sums.max() > 0
 
 
 @given(seeds)
@@ -160,7 +163,7 @@ def test_suppression(rng):
         near = abs(t[kept] - t[i]) < 0.25 * abs(a[kept])
         if not (near & (abs(a[kept] - a[i]) < 0.25 * np.maximum(abs(a[kept]), abs(a[i])))).any():
             kept.append(i)
-    assert strongest(a, t, sums).tolist() == kept
+    assert strongest(Pose(a, t), sums).tolist() == kept
 
 
 @given(seeds)
@@ -169,8 +172,9 @@ def test_a_node_takes_the_split_that_most_reduces_variance(rng):
     targets = rng.integers(-127, 128, (700, 2), np.int16)
     blocks = np.array([[[0, BLOCK], [5, 2 * BLOCK]]], np.int32)
     draws = rng.integers(1 << 16, size=(1, 2, BLOCK), dtype=np.uint16)
-    splits, leaves = np.empty((1, 3), np.int32), np.empty(700, np.uint8)
-    grow_tree(pool, targets, np.arange(700, dtype=np.int32), blocks, draws, 700, 1e-9, splits)
+    splits, leaves = np.empty(1, SPLIT), np.empty(700, np.uint8)
+    members, scratch = np.arange(700, dtype=np.int32), grow_scratch(1, 2, 700)
+    grow_tree(pool, targets, members, blocks, draws, 700, 1e-9, *scratch, splits)
     pool_leaves(pool, splits, leaves)
 
     def variance(right):

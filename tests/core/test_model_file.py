@@ -5,15 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import BOX, gap
+from helpers import BOX, gap, numbers
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.numpy import save_file
 
 import lbf
-from lbf.model import file
+from lbf.model.loading import locate
+from lbf.parameters import file
 
 SAVED = Path(__file__).parent / "saved"
+PHASE = {"width": 32, "height": 32, "scale": 24, "taps": 1, "stages": 1}
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +34,7 @@ def test_a_saved_model_is_whole(bundled, photo, path):
     again = lbf.load(path)
     assert (again.layout, again.training) == (bundled.layout, bundled.training)
     assert "research" in again.terms
-    assert np.array_equal(again.find(photo)[0].row, bundled.find(photo)[0].row)
+    assert np.array_equal(numbers(again.find(photo)[0]), numbers(bundled.find(photo)[0]))
 
 
 def test_a_file_of_format_1_gives_the_results_that_it_gave():
@@ -62,7 +64,7 @@ def test_a_failed_save_keeps_the_old_file(fast, path, monkeypatch):
 
 @given(st.floats(0, 0.9999), st.booleans())
 def test_a_cut_or_changed_file_is_refused(path, place, cut):
-    data = bytearray(file.locate("face68-fast").read_bytes())
+    data = bytearray(locate("face68-fast").read_bytes())
     start = 0 if cut else 8 + int.from_bytes(data[:8], "little")
     index = start + int(place * (len(data) - start))
     data[index] ^= 0x10
@@ -92,12 +94,9 @@ def test_forged_arrays_are_refused_or_harmless(fast, photo, path, data):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "upgrade lbf"),
-        (
-            {"phases": [{"width": 40, "height": 32, "scale": 24, "taps": 1, "stages": 1}]},
-            "bad size",
-        ),
-        ({"phases": [{"width": 32, "height": 32, "scale": 24, "taps": 1, "stages": 99}]}, "lacks"),
+        ({"format": file.FORMAT + 1}, "upgrade lbf"),
+        ({"views": [{"phases": [PHASE | {"width": 40}]}]}, "bad size"),
+        ({"views": [{"phases": [PHASE | {"stages": 99}]}]}, "lacks"),
         ({"layout": {"names": ["a"], "mirror": [3], "eyes": None, "outlines": []}}, "landmark"),
         ({"detector": {"scale": 0, "min_size": 40}}, "scale"),
     ],

@@ -7,9 +7,9 @@ import pytest
 from helpers import SMALL, gap
 
 import lbf
-from lbf.geometry.face68 import SOLID
+from lbf.geometry.known_layouts import known_layout
 from lbf.geometry.similarity import to_complex, to_points
-from lbf.training.imputation import fill_missing
+from lbf.training.data.imputation import fill_missing
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +81,9 @@ def test_missing_points_are_left_out(specimens, model):
 
 
 def test_missing_points_are_guessed_from_the_others():
-    rng, mean = np.random.default_rng(0), to_complex(SOLID)
-    shapes = 50 * (mean + rng.normal(0, 0.3, (300, 1)) * SOLID[:, 2]) + 200
+    solid = np.array(known_layout("face68").mean_3d)
+    rng, mean = np.random.default_rng(0), to_complex(solid)
+    shapes = 50 * (mean + rng.normal(0, 0.3, (300, 1)) * solid[:, 2]) + 200
     filled = fill_missing(np.where(rng.random(shapes.shape) < 0.2, np.nan, shapes), mean)
     assert abs(filled - shapes).max() < 0.5
 
@@ -125,7 +126,8 @@ def test_a_detector_can_be_added_later(specimens, model):
     pair = np.hstack([specimens[40].image, specimens[41].image])
     left, right = sorted(finder.find(pair), key=lambda shape: shape.box)
     assert gap(left, specimens[40]) < 2 and gap(right.points - [128, 0], specimens[41]) < 2
-    assert np.array_equal(finder.cascade.stages[-1][1].rows, model.cascade.stages[-1][1].rows)
+    new, old = (each.views[0].cascade.stages[-1][1] for each in (finder, model))
+    assert np.array_equal(new.weights, old.weights)
 
 
 @pytest.mark.parametrize(

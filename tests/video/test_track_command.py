@@ -8,7 +8,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import av
-import numpy as np
 import pytest
 from clips import corner, cut, make_clip
 
@@ -30,15 +29,14 @@ def seen(tmp_path, monkeypatch):
             seen.stop()
         seen.times.append(time)
         x, y = corner(frame)
-        row = np.array([x, y, x + 30, y + 30, 1, 1, 0.75], np.float32)
-        return [] if len(seen.times) == 3 else [Shape(row, 6)]
+        return [] if len(seen.times) == 3 else [Shape.of([(x, y), (x + 30, y + 30)], 1, 0.75, 6)]
 
     def tracker(model, **options):
         seen.options = options
         return SimpleNamespace(update=update)
 
     loader = SimpleNamespace(load=lambda name: SimpleNamespace(layout=LAYOUT))
-    monkeypatch.setitem(sys.modules, "lbf.model.file", loader)
+    monkeypatch.setitem(sys.modules, "lbf.model.loading", loader)
     monkeypatch.setitem(sys.modules, "lbf.tracking.tracker", SimpleNamespace(Tracker=tracker))
     monkeypatch.chdir(tmp_path)
     make_clip(Path("a.mp4"))
