@@ -239,16 +239,16 @@ NAMES = st.lists(ODD, min_size=1, max_size=3).map("".join)
 @pytest.mark.parametrize("output", OUTPUTS)
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(stem=NAMES.filter(lambda stem: len(os.fsencode(stem)) <= 251))
-def test_a_photo_of_any_name_is_reported_or_reads_back(model, capsys, output, stem):
+def test_a_photo_of_any_name_reads_back(model, output, stem):
     model.calls.clear()
     shutil.rmtree("odd", ignore_errors=True)
     odd, usual = photo(Path(f"odd/{stem}.png"), 8, 30), photo(Path("odd/usual.png"), 9)
     with pytest.raises(SystemExit) as end:
         main(["predict", str(odd), str(usual), "-o", *f"odd/{output}".split()])
-    assert ("cannot hold this name" in capsys.readouterr().err) == bool(end.value.code)
+    assert end.value.code == 0
     data = read_dataset(f"odd/{output.split()[0]}")
     found = {(round(each.points[0, 0]), each.source.read_bytes()) for each in data}
-    expected = [(9, usual)] + ([] if end.value.code else [(8, odd), (30, odd)])
+    expected = [(9, usual), (8, odd), (30, odd)]
     assert found == {(x, path.read_bytes()) for x, path in expected}
 
 

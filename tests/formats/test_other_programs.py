@@ -137,6 +137,23 @@ def test_a_stated_size_tells_whether_the_tool_obeyed_exif(tmp_path):
         read_dataset(tmp_path / "a.json")
 
 
+def test_our_xml_without_sizes_is_of_the_photo_as_shown(tmp_path):
+    """Release 0.1.0 wrote it so, and so does a conversion that lacks the photo."""
+    write_dataset([Sample(tmp_path / "a.png", P)], tmp_path / "a.xml")
+    start = '<?xml version="1.0" encoding="UTF-8"?>\n<dataset>\n<images>\n  <image file="a.png">'
+    assert (tmp_path / "a.xml").read_text().startswith(start)
+    turned_photo(tmp_path / "a.png", 6)
+    np.testing.assert_array_equal(read_dataset(tmp_path / "a.xml")[0].points, P)
+
+
+def test_yolo_of_the_first_release_counts_from_the_centre(put):
+    put("images/a.png"), put("labels/a.txt", "0 .5 .5 .2 .2 .25 .5 2\n")
+    text = "train: images\nval: images\nnames: {0: object}\nkpt_shape: [1, 3]\n"
+    assert read_dataset(put("data.yaml", text)).points.tolist() == [[[24.5, 24.5]]]
+    text += "kpt_names:\n  0: [a]\n"
+    assert read_dataset(put("data.yaml", text)).points.tolist() == [[[25, 25]]]
+
+
 def test_yolo_counts_from_the_corner_and_holds_copies(put, tmp_path):
     image = put("a.jpg")
     original = image.read_bytes()

@@ -1,5 +1,6 @@
 import csv
 import json
+import sys
 import tempfile
 import tracemalloc
 from pathlib import Path
@@ -78,6 +79,19 @@ def test_every_writer_reads_back(format, data):
                 assert read.box is None
             elif read.box is not None or format != "yolo":  # one equal to the bounds may go
                 assert read.box == pytest.approx(written.box, abs=0.001)
+
+
+ODD_NAMES = ["a\\b.png", " a.png", '"a".png', ".a.png", "classes.png", "a.dat", "n" * 251 + ".png"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs any name")
+@pytest.mark.parametrize("format", [*WRITABLE, "in place"])
+@pytest.mark.parametrize("name", ODD_NAMES, ids=lambda name: name[:12])
+def test_an_image_of_any_name_reads_back(tmp_path, format, name):
+    image = make_image(tmp_path / "plain.png", 7).rename(tmp_path / name)
+    path, format = (target(tmp_path, format), format) if format in WRITABLE else (tmp_path, "pts")
+    write_dataset([Sample(image, POINTS)] * 2, path, format)
+    assert [sample.image[0, 0] for sample in read_dataset(path)] == [7, 7]
 
 
 @every_format

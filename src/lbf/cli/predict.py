@@ -82,7 +82,7 @@ def predict(
     """
     from lbf.batch.inputs import Photos
     from lbf.batch.outputs import ResultFile, result_format
-    from lbf.batch.photos import Job, Result
+    from lbf.batch.photos import Job
     from lbf.batch.records import Records
     from lbf.model.loading import load
 
@@ -121,13 +121,9 @@ def predict(
         update = stack.enter_context(console.progress("Predicting", total, show=show))
         results = job.run(journal.pending(inputs) if journal else inputs, workers, scheduler)
         for result in stack.enter_context(closing(results)):
-            path, shapes = result.path, result.shapes
-            if target and (shapes or not result.error) and not target.can_name(path, len(shapes)):
-                cause = f"the {format} format cannot hold this name; rename it, or use JSON Lines"
-                result = Result(path, [], f"{path}: {cause}")
-            about = {"image": str(path)}
+            about = {"image": str(result.path)}
             if result.error:
-                console.error(result.error.replace("\n", "\\n") + _hint(path))
+                console.error(result.error.replace("\n", "\\n") + _hint(result.path))
                 about["error"] = result.error
             line = records.line(about, result.shapes)
             if journal:

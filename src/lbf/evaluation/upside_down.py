@@ -11,8 +11,8 @@ from PIL import Image
 
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
-from lbf.formats.images import from_pil, read_image
-from lbf.formats.labels.tps import flip
+from lbf.formats.images import read_grey
+from lbf.formats.orientation import flip_y
 
 _IMAGES = 16
 _MIN_IMAGES = 6
@@ -22,23 +22,23 @@ _GRID = (np.arange(-4, 5) + 1j * np.arange(-4, 5)[:, None]).ravel()
 
 def is_upside_down(samples: Sequence[Sample]) -> bool:
     """Decide from a few images. In doubt, no."""
-    likeness = likenesses(samples)
-    return likeness is not None and likeness[1] > max(1.5 * likeness[0], likeness[0] + 0.1)
+    given, flipped = _likeness(samples)
+    return flipped > max(1.5 * given, given + 0.1)
 
 
-def likenesses(samples: Sequence[Sample]) -> tuple[float, float] | None:
+def _likeness(samples: Sequence[Sample]) -> tuple[float, float]:
     """The mean correlation of patches across images, at the points as they are and flipped."""
     patches = []
     references: list[np.ndarray] = []
     for sample in samples[:: max(len(samples) // _IMAGES, 1)][:_IMAGES]:
         try:
-            image = _grey(sample)
+            image = Image.fromarray(read_grey(sample.source))
         except InputError:
             continue
         size = np.nanmax(np.nanmax(sample.points, axis=0) - np.nanmin(sample.points, axis=0))
         shrink = max(int(size / _STEPS_ACROSS), 1)
         pixels = np.asarray(image.reduce(min(shrink, *image.size)), np.float32)
-        both = sample.points, flip(sample.points, image.height)
+        both = sample.points, flip_y(sample.points, image.height)
         shapes = [(points + 0.5) @ [1, 1j] / shrink for points in both]
         references = references or shapes
         step = size / _STEPS_ACROSS / shrink
@@ -46,18 +46,11 @@ def likenesses(samples: Sequence[Sample]) -> tuple[float, float] | None:
             [_patches(pixels, *pair, step) for pair in zip(shapes, references, strict=True)]
         )
     if len(patches) < _MIN_IMAGES:
-        return None
+        return 0, 0
     stack = np.array(patches)  # (images, 2, L, pixels)
     products = (stack.sum(axis=0) ** 2).sum(axis=(1, 2)) - (stack**2).sum(axis=(0, 2, 3))
     given, flipped = products / (len(stack) * (len(stack) - 1) * stack.shape[2])
     return float(given), float(flipped)
-
-
-def _grey(sample: Sample) -> Image.Image:
-    if not isinstance(sample.source, np.ndarray):
-        return Image.fromarray(read_image(sample.source, grey=True))
-    channel = sample.source if sample.source.ndim == 2 else sample.source[..., 0]
-    return Image.fromarray(from_pil(Image.fromarray(channel.astype(np.float32))))
 
 
 def _patches(

@@ -1,7 +1,7 @@
 """Labelled samples, as every reader returns them and every writer takes them."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -76,6 +76,11 @@ class Sample:
             return self.source.shape[1], self.source.shape[0]
         return image_size(self.source)
 
+    def moved(self, move: Callable[[np.ndarray], np.ndarray]) -> "Sample":
+        """The sample after a flip or quarter turn, which `move` applies to points (N, 2)."""
+        box = self.box and tuple(bounds(move(np.reshape(self.box, (2, 2)))))
+        return replace(self, points=move(self.points), box=box)
+
     def describe(self, index: int) -> str:
         """What a message calls this sample, when it is number `index` of its data set."""
         path = f" ({self.source})" if isinstance(self.source, Path) else ""
@@ -108,7 +113,8 @@ class Dataset(Sequence[Sample]):
                 raise InputError(f"{sample.describe(index)}: no points")
         owner = "the layout"
         if layout is None and given:
-            index = max(range(len(given)), key=lambda index: _detail(given[index].layout))
+            firsts = {id(given[i].layout): i for i in reversed(range(len(given)))}
+            index = max(sorted(firsts.values()), key=lambda index: _detail(given[index].layout))
             layout = given[index].layout or Layout.numbered(len(given[index].points))
             owner = given[index].describe(index)
         self._layout = layout

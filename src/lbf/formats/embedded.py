@@ -1,6 +1,5 @@
 """Images that come inside an annotation file, as LabelMe's do."""
 
-import io
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -9,20 +8,18 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from lbf.errors import InputError
-from lbf.formats.images import read_image
+from lbf.formats.images import read_header, read_image
 
 # Grey levels by which the mean of 8 x 8 pixels may differ. LabelMe may have saved its copy as a
 # JPEG of quality 75, which keeps those means to a level or two.
 _SAME = 6
-_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 
 
 def extract(content: bytes, stem: str) -> Path:
     """Put the image in a file that lasts as long as this process, so that it takes no memory."""
     try:
-        with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
-            suffix = ".jpg" if image.format in ("JPEG", "MPO") else f".{image.format}".lower()
-    except (OSError, Image.DecompressionBombError):
+        suffix = read_header(content).suffix
+    except InputError:
         raise ValueError("the embedded image cannot be read") from None
     path = Path(tempfile.mkdtemp(dir=_folder().name), stem + suffix)
     path.write_bytes(content)

@@ -17,6 +17,7 @@ from PIL import Image
 from lbf.arrays import as_image, to_bytes
 from lbf.errors import InputError
 from lbf.formats import deep_colour
+from lbf.formats.orientation import Header
 
 ImageSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
@@ -92,10 +93,17 @@ def from_pil(image: Image.Image) -> np.ndarray:
     return np.array(_plain(image, grey=False))
 
 
+def read_header(path: ImageSource) -> Header:
+    """The size, orientation and format of an image, without decoding it."""
+    with _opened(path) as (image, _):
+        format = "JPEG" if image.format == "MPO" else str(image.format)
+        suffix = _PILLOW_FORMATS.get(format, ".heic").split()[0]
+        return Header(image.size, _orientation(image), suffix)
+
+
 def image_size(path: ImageSource) -> tuple[int, int]:
     """The width and height of the upright image, from the file's header alone."""
-    with _opened(path) as (image, _):
-        return (image.height, image.width) if _orientation(image) > 4 else image.size
+    return read_header(path).shown_size
 
 
 def _name(source: Any) -> str:

@@ -11,19 +11,19 @@ from pathlib import Path
 from lbf.cores import parallel_map
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample, conform, degeneracy
-from lbf.formats.images import read_image
-from lbf.formats.labels.tps import flip
+from lbf.formats.images import read_header, read_image
+from lbf.formats.orientation import Header, flip_y
 from lbf.formats.parsing.entries import Entry, Reading
 from lbf.formats.parsing.naming import match_names
 from lbf.formats.parsing.paths import ImageIndex, locate
-from lbf.formats.turning import Storage, moved
 
 
 def of_classes(
     entries: list[Entry], classes: str | Iterable[str] | None, file: Path, reading: Reading
 ) -> list[Entry]:
     """The entries of the chosen classes. Where several are pooled, `extra` keeps each one's."""
-    wanted = {classes} if isinstance(classes, str) else set(map(str, classes or ()))
+    chosen = [classes] if isinstance(classes, str | int) else classes or ()
+    wanted = set(map(str, chosen))
     counts = Counter(entry.class_name for entry in entries if entry.class_name)
     if not counts:  # so that one choice serves for several sets, of which some name no class
         return entries
@@ -69,7 +69,7 @@ def on_images(entries: list[Entry], file: Path, y_up: bool, reading: Reading) ->
 
     An image that is not there makes its entry bad only if the coordinates depend on its size.
     """
-    index, storage_of = ImageIndex(), cache(Storage.of)
+    index, header_of = ImageIndex(), cache(read_header)
     places = locate((e.image for e in entries if not e.is_located), file, reading.images, index)
     samples: list[Sample] = []
     for entry in entries:
@@ -80,35 +80,36 @@ def on_images(entries: list[Entry], file: Path, y_up: bool, reading: Reading) ->
             sample = Sample(image, entry.points, entry.box, entry.layout, entry.place, entry.extra)
             if samples and samples[0].layout:
                 sample = conform(sample, 0, samples[0].layout, samples[0].origin)
-            storage = None
             if y_up or entry.image_size or entry.ignores_exif:
                 try:
-                    storage = storage_of(image)
+                    header = header_of(image)
                 except InputError as error:
                     if y_up:
                         raise ValueError(
                             "y counts from the bottom, so the image's height is needed"
                             f" (see --images): {error}"
                         ) from None
-            samples.append(_upright(sample, entry, storage, y_up) if storage else sample)
+                else:
+                    sample = _upright(sample, entry, header, y_up)
+            samples.append(sample)
     return samples
 
 
-def _upright(sample: Sample, entry: Entry, storage: Storage, y_up: bool) -> Sample:
+def _upright(sample: Sample, entry: Entry, header: Header, y_up: bool) -> Sample:
     # Browser tools write dlib's format too, and obey EXIF. The size that they state can show it.
-    is_stored = entry.ignores_exif and entry.image_size in (None, storage.size)
-    width, height = storage.size if is_stored else storage.shown_size
+    is_stored = entry.ignores_exif and entry.image_size in (None, header.stored_size)
+    width, height = header.stored_size if is_stored else header.shown_size
     if entry.image_size and entry.image_size != (width, height):
         cause = "was it resized or replaced since it was labelled?"
-        if entry.image_size == storage.size:
+        if entry.image_size == header.stored_size:
             cause = "its EXIF tag turns it, so was it labelled in a tool that ignores that?"
         raise ValueError(
             f"the file says that {entry.image.name} is {entry.image_size[0]} x"
             f" {entry.image_size[1]}, but it is {width} x {height}; {cause}"
         )
     if y_up:
-        sample = moved(sample, partial(flip, height=height))
-    return moved(sample, storage.to_shown) if is_stored and storage.orientation > 1 else sample
+        sample = sample.moved(partial(flip_y, height=height))
+    return sample.moved(header.to_shown) if is_stored and header.orientation > 1 else sample
 
 
 def trainable(samples: list[Sample], reading: Reading) -> list[Sample]:

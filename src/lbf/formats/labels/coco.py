@@ -15,20 +15,21 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
 from lbf.formats.images import image_size
-from lbf.formats.labels.output import Output, box_or_bounds, score_of
+from lbf.formats.labels.output import Output, box_or_bounds, rounded, score_of
 from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.naming import mirror_map
 from lbf.formats.parsing.paths import written_path
-from lbf.formats.parsing.text import blaming, read_json, rounded
+from lbf.formats.parsing.text import blaming, read_json
 from lbf.geometry.layout import Layout
 
 
 def read(path: Path, reading: Reading) -> Iterator[Entry]:
     document = read_json(path)
-    if not isinstance(document, dict) or not {"images", "annotations"} <= document.keys():
+    if not {"images", "annotations"} <= document.keys():
         raise InputError(f"{path}: neither COCO (images and annotations) nor LabelMe (shapes)")
     info = document.get("info")
     folder = info.get("image_folder") if isinstance(info, dict) and not reading.images else None
+    root = written_path(folder or ".")
     images: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for number, image in enumerate(document["images"], 1):
         with reading.entry(f"{path}, image {number}"):
@@ -50,7 +51,7 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
             if (key := (category_id, len(points))) not in layouts:
                 layouts[key] = _layout(category, len(points), place)
             yield Entry(
-                written_path(folder or ".") / written_path(found[0]["file_name"]),
+                root / written_path(found[0]["file_name"]),
                 place,
                 points,
                 _box(annotation),
@@ -104,7 +105,7 @@ def write(output: Output) -> None:
         file.write(f'{{"licenses": [], "categories": [{json.dumps(category)}],\n"annotations": [')
         written, folders = 0, set[str]()
         for number, (image, samples) in enumerate(output.photos, 1):
-            image = output.lasting(image)
+            image = output.nameable(image)
             entry: dict[str, Any] = {"id": number, "file_name": str(image)}
             with suppress(InputError):  # labels can be converted without their images
                 entry["width"], entry["height"] = image_size(image)

@@ -10,11 +10,11 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.formats.dataset import is_numbered
 from lbf.formats.labels.csv_columns import Columns, find_columns, has_points, image_column
-from lbf.formats.labels.output import Output
+from lbf.formats.labels.output import Output, rounded
 from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.paths import written_path
 from lbf.formats.parsing.table import Table, escape, unescape
-from lbf.formats.parsing.text import flag, rounded
+from lbf.formats.parsing.text import flag
 from lbf.geometry.layout import Layout
 
 

@@ -13,26 +13,36 @@ import numpy as np
 
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
-from lbf.formats.labels.output import NOT_TEXT, Output, box_or_bounds, score_of
+from lbf.formats.images import read_header
+from lbf.formats.labels.output import (
+    UNFIT_IN_PATH,
+    Output,
+    box_or_bounds,
+    one_line,
+    rounded,
+    score_of,
+)
 from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.markup import ENTITY, elements
 from lbf.formats.parsing.paths import written_path
-from lbf.formats.parsing.text import natural_key, numbers, one_line, rounded
-from lbf.formats.turning import Storage, moved
+from lbf.formats.parsing.text import natural_key, numbers, read_text
 from lbf.geometry.layout import Layout
 
 # dlib decodes no entities in attributes, so it cannot be given a path that would need one.
-_UNFIT = rf"""{NOT_TEXT}|[<>]|"(?=.*')|'(?=.*")|{ENTITY}"""
+_UNFIT = rf"""{UNFIT_IN_PATH}|[<>]|"(?=.*')|'(?=.*")|{ENTITY}"""
+_START = '<?xml version="1.0" encoding="UTF-8"?>\n<dataset>\n<images>\n'
 
 
 def read(path: Path, reading: Reading) -> Iterator[Entry]:
+    # Where a file of lbf's own states no size, its writer did not know how the photo is stored.
+    is_own = read_text(path, head=True).startswith(f"{_START}  <image file=")
     entries = []
     for number, image in enumerate(elements(path, "image"), 1):
         for count, box in enumerate(image.iterfind("box"), 1):
             if box.get("ignore", "").lower() in ("1", "true") or box.find("part") is None:
                 continue
             with reading.entry(place := f"{path}, image {number}, box {count}"):
-                entries.append(_entry(image, box, place))
+                entries.append(_entry(image, box, place, is_own))
     names = sorted({name for entry in entries for name in entry.names}, key=natural_key)
     plain = dict(zip(names, _plain_names(names), strict=True))
     # Names with a number before them keep its order.
@@ -41,7 +51,7 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
         yield replace(entry, names=[plain[name] for name in entry.names], layout=layout)
 
 
-def _entry(image: Element, box: Element, place: str) -> Entry:
+def _entry(image: Element, box: Element, place: str, is_own: bool) -> Entry:
     parts = [part.attrib for part in box.iterfind("part")]
     cells = [c for p in parts for c in (p["x"], p["y"], p.get("dx", "0"), p.get("dy", "0"))]
     entry = Entry(
@@ -51,7 +61,7 @@ def _entry(image: Element, box: Element, place: str) -> Entry:
         names=[sys.intern(part["name"]) for part in parts],
         class_name=box.findtext("label", "").strip(),
         image_size=stated_size(image.get("width"), image.get("height")),
-        ignores_exif=True,
+        ignores_exif=not is_own or "width" in image.attrib,
     )
     sides = [box.attrib[side] for side in ("left", "top", "width", "height")]
     left, top, width, height = numbers(sides, place)
@@ -88,13 +98,13 @@ def write(output: Output) -> None:
     names = [quoteattr(one_line(name)) for name in _sorting_names(output.layout.names)]
     unread = 0
     with output.file() as file:
-        file.write('<?xml version="1.0" encoding="UTF-8"?>\n<dataset>\n<images>\n')
+        file.write(_START)
         for image, samples in output.photos:
             name, size = output.name(image, _UNFIT), ""
             try:
-                storage = Storage.of(image)
-                samples = [moved(sample, storage.to_stored) for sample in samples]
-                size = ' width="{}" height="{}"'.format(*storage.size)
+                header = read_header(image)
+                samples = [sample.moved(header.to_stored) for sample in samples]
+                size = ' width="{}" height="{}"'.format(*header.stored_size)
             except InputError:  # labels can be converted without their images
                 unread += bool(samples)
             quote = "'" if '"' in name else '"'

@@ -7,12 +7,12 @@ import re
 import shutil
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -20,11 +20,16 @@ from lbf.errors import InputError
 from lbf.formats import embedded
 from lbf.formats.atomic import beside, replacing
 from lbf.formats.dataset import Sample
+from lbf.formats.images import IMAGE_SUFFIXES, read_header
 from lbf.geometry.boxes import bounds
 from lbf.geometry.layout import Layout
 
 # Control characters, and the surrogates that stand for a name's bytes that are not UTF-8.
-NOT_TEXT = r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]"
+_NOT_TEXT = r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]"
+# Readers also take a backslash for Windows' separator, and strip spaces and quotes from a name.
+UNFIT_IN_PATH = rf'{_NOT_TEXT}|\\|^[\s"]|[\s"]$'
+# Of the 255 bytes of a name, this leaves room for a hash, an object's number and a suffix.
+MAX_STEM_BYTES = 230
 
 
 @dataclass
@@ -49,7 +54,7 @@ class Output:
         except ValueError:  # on another drive
             return path.as_posix()
 
-    def lasting(self, image: Path, unfit: str = NOT_TEXT) -> Path:
+    def nameable(self, image: Path, unfit: str = UNFIT_IN_PATH) -> Path:
         """The image, or a copy in a folder beside the output if the file cannot name the image.
 
         That is so if it was embedded in its labels, or if the pattern `unfit` is in its path.
@@ -57,22 +62,25 @@ class Output:
         if not embedded.is_extracted(image) and not re.search(unfit, self.relative(image)):
             return image
         folder = beside(self.path.parent.resolve() / re.sub(unfit, "_", self.path.stem), "-images")
-
-        def copy(stem: str) -> Path:
-            return folder / re.sub(unfit, "_", stem + image.suffix)
-
-        stem = free_stem(image, lambda s: copy(s).exists() and not filecmp.cmp(copy(s), image))
         if not folder.exists():
             logging.getLogger("lbf").warning(
                 "Images that %s cannot name are copied to %s.", self.path, folder
             )
-        with replacing(copy(stem)) as scratch:
-            shutil.copyfile(image, scratch)
-        return copy(stem)
 
-    def name(self, image: Path, unfit: str = NOT_TEXT) -> str:
+        def fitted(name: Path) -> Path:
+            return folder / re.sub(unfit, "_", str(name))
+
+        def is_taken(name: Path) -> bool:
+            return fitted(name).exists() and not filecmp.cmp(fitted(name), image)
+
+        copy = fitted(free_name(image, is_taken))
+        with replacing(copy) as scratch:
+            shutil.copyfile(image, scratch)
+        return copy
+
+    def name(self, image: Path, unfit: str = UNFIT_IN_PATH) -> str:
         """What the output file calls the image."""
-        return self.relative(self.lasting(image, unfit))
+        return self.relative(self.nameable(image, unfit))
 
     @contextmanager
     def file(self) -> Iterator[TextIO]:
@@ -97,12 +105,25 @@ def score_of(sample: Sample) -> float | None:
     return None
 
 
-def free_stem(image: Path, is_taken: Callable[[str], bool]) -> str:
-    """A stem for a copy of the image: its own, with a hash added if that is taken."""
+def rounded(values: np.ndarray | Sequence[float]) -> Any:
+    """Nested lists of floats that print short, to a thousandth of a pixel."""
+    return (np.asarray(values, np.float64).round(3) + 0.0).tolist()
+
+
+def one_line(text: str) -> str:
+    """The text, for a format that cannot hold control characters."""
+    if re.search(_NOT_TEXT, text):
+        raise InputError(f"{text!r} has a control character, which this format cannot hold")
+    return text
+
+
+def free_name(image: Path, is_taken: Callable[[Path], bool]) -> Path:
+    """A name for a copy of the image: its own, with a hash added if that is taken."""
     if not image.is_file():
         raise InputError(f"{image}: no such image, and this format needs it beside its labels")
-    stem = plain = image.stem.lstrip(".") or "image"
-    salts = count()
-    while is_taken(stem):
-        stem = f"{plain}-{zlib.crc32(os.fsencode(image), next(salts)):08x}"
-    return stem
+    stem = os.fsencode(image.stem)[:MAX_STEM_BYTES].decode(errors="ignore").lstrip(".") or "image"
+    suffix = image.suffix if image.suffix.lower() in IMAGE_SUFFIXES else read_header(image).suffix
+    name, salts = Path(stem + suffix), count()
+    while is_taken(name):
+        name = Path(f"{stem}-{zlib.crc32(os.fsencode(image), next(salts)):08x}{suffix}")
+    return name

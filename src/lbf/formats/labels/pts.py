@@ -1,5 +1,6 @@
 """One .pts file for each object, beside its image, counting pixels from 1 (300-W, Menpo)."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -11,11 +12,12 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.formats import embedded
 from lbf.formats.atomic import adding
-from lbf.formats.labels.output import Output, free_stem
+from lbf.formats.images import IMAGE_SUFFIXES
+from lbf.formats.labels.output import MAX_STEM_BYTES, Output, free_name, rounded
 from lbf.formats.listing import list_files
 from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.paths import ImageIndex
-from lbf.formats.parsing.text import point, read_text, rounded
+from lbf.formats.parsing.text import point, read_text
 
 SUFFIXES = frozenset({".pts"})
 MAX_BYTES = 10**6  # 100 for each of 10,000 landmarks
@@ -66,23 +68,34 @@ def write(output: Output) -> None:
 
 def _place(image: Path, tails: list[str], root: Path, scratch: Path, index: ImageIndex) -> Path:
     """The start of the names of an image's .pts files, such that they lead to no other image."""
-    if image.is_relative_to(root) and not embedded.is_extracted(image):
+    if _can_label_in_place(image, root):
         folder = scratch / image.parent.relative_to(root)
         folder.mkdir(parents=True, exist_ok=True)
         named = {m for t in ("", *tails) for m in index.matches(image.with_name(image.stem + t))}
         return folder / (image.stem if named <= {image} else image.name)
 
-    def is_taken(stem: str) -> bool:
+    def is_taken(name: Path) -> bool:
+        stem = name.stem
         stems = [stem + tail for tail in ("", *tails)]
         labelled = any((scratch / f"{s}{t}.pts").exists() for s in stems for t in ("", "_1"))
         shadows = index.matches(root / re.sub(r"_\d+$", "", stem))
         return labelled or bool(shadows) or any(index.matches(root / s) for s in stems)
 
-    stem = free_stem(image, is_taken)
-    link = scratch / (stem + image.suffix)
+    link = scratch / free_name(image, is_taken)
     if not embedded.is_extracted(image):
         with suppress(OSError):  # Windows, or a file system without links
             link.symlink_to(image)
     if not link.exists():
         shutil.copyfile(image, link)
-    return scratch / stem
+    return link.with_suffix("")
+
+
+def _can_label_in_place(image: Path, root: Path) -> bool:
+    """Whether a .pts file fits beside the image, where reading `root` would find them both."""
+    return (
+        image.is_relative_to(root)
+        and not any(part.startswith(".") for part in image.relative_to(root).parts)
+        and image.suffix.lower() in IMAGE_SUFFIXES
+        and len(os.fsencode(image.stem)) <= MAX_STEM_BYTES
+        and not embedded.is_extracted(image)
+    )

@@ -8,21 +8,22 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.labels.output import Output
+from lbf.formats.labels.output import Output, one_line, rounded
+from lbf.formats.orientation import flip_y
 from lbf.formats.parsing.entries import Entry, Reading
 from lbf.formats.parsing.paths import written_path
-from lbf.formats.parsing.text import one_line, point, read_lines, rounded
+from lbf.formats.parsing.text import point, read_lines
 
 _CURVE_KEYS = ("curves", "outlines", "points")
 
 
 def read(path: Path, reading: Reading) -> Iterator[Entry]:
-    for lines in _specimens(path):
+    for lines in _specimens(path, reading):
         with reading.entry(lines[0][0]):
             yield _entry(iter(lines))
 
 
-def _specimens(path: Path) -> Iterator[list[tuple[str, str]]]:
+def _specimens(path: Path, reading: Reading) -> Iterator[list[tuple[str, str]]]:
     """The places and texts of the lines from each LM= to the next."""
     lines: list[tuple[str, str]] = []
     for place, line in read_lines(path):
@@ -31,10 +32,11 @@ def _specimens(path: Path) -> Iterator[list[tuple[str, str]]]:
         if re.match(r"(?i)lm3?\s*=", line):
             if lines:
                 yield lines
-            lines = []
-        elif not lines:
-            raise InputError(f"{place}: expected LM=, found {line[:40]!r}")
-        lines.append((place, line))
+            lines = [(place, line)]
+        elif lines:
+            lines.append((place, line))
+        else:
+            reading.reject(f"{place}: expected LM=, found {line[:40]!r}")
     if lines:
         yield lines
 
@@ -87,7 +89,7 @@ def write(output: Output) -> None:
     specimens = ((image, sample) for image, samples in output.photos for sample in samples)
     with output.file() as file:
         for number, (image, sample) in enumerate(specimens):
-            points = np.array(rounded(flip(sample.points, sample.image_size[1])))
+            points = np.array(rounded(flip_y(sample.points, sample.image_size[1])))
             points[(points == -1).all(axis=1)] -= 0.001  # a real point must not read as missing
             file.write(f"LM={len(points)}\n")
             file.writelines(f"{x} {y}\n" for x, y in rounded(np.nan_to_num(points, nan=-1)))
@@ -97,8 +99,3 @@ def write(output: Output) -> None:
                 keys["comment"] = f"score {sample.extra['score']}"
             keys |= {k: v for k, v in sample.extra.items() if k in ("id", "scale", "comment")}
             file.writelines(f"{key.upper()}={one_line(value)}\n" for key, value in keys.items())
-
-
-def flip(points: np.ndarray, height: int) -> np.ndarray:
-    """Points (..., 2) with y counted from the image's other edge."""
-    return points * (1, -1) + (0, height - 1)

@@ -1,6 +1,7 @@
 """Ultralytics YOLO pose: a YAML file, a folder of images and a folder of labels."""
 
 import logging
+import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +16,7 @@ from lbf.errors import InputError
 from lbf.formats.atomic import adding
 from lbf.formats.dataset import Sample
 from lbf.formats.images import image_size
-from lbf.formats.labels.output import Output, free_stem
+from lbf.formats.labels.output import Output, free_name
 from lbf.formats.parsing.entries import Entry, Reading
 from lbf.formats.parsing.naming import MAX_LANDMARKS, mirror_map
 from lbf.formats.parsing.paths import ImageIndex, real_path, written_path
@@ -29,6 +30,11 @@ MAX_YAML_ALIASES = 8  # aliases can make a small file stand for a vast one
 _LABELS = frozenset({".txt"})
 _SPLITS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _CORNER = 0.5  # Ultralytics counts from the first pixel's corner, and lbf from its centre
+# Release 0.1.0 counted from the centre in YOLO too. Its YAML files start so; ours have a comment.
+_CENTRE_YAML = re.compile(
+    r"train: images\nval: images\nnames: \{0: object\}\nkpt_shape: .*\nkpt_names:\n  0: \["
+)
+_COMMENT = "# Coordinates count from the corner of the first pixel.\n"
 
 
 def find_yaml(folder: Path) -> Path | None:
@@ -51,6 +57,7 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
     if not 0 < count <= MAX_LANDMARKS or dims not in (2, 3):
         raise InputError(f"{file}: kpt_shape must be [points, 2 or 3], not [{count}, {dims}]")
     mirror = mirror_map(settings.get("flip_idx"), count, file)
+    origin = 0 if _CENTRE_YAML.match(read_text(file)) else _CORNER
 
     @cache
     def kind(number: float) -> tuple[str, Layout]:
@@ -75,7 +82,7 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
                 for place, line in lines:
                     with reading.entry(place):
                         number, points, corners = _object(line, place, count, dims)
-                        points, box = points * size - _CORNER, (corners * size - _CORNER).ravel()
+                        points, box = points * size - origin, (corners * size - origin).ravel()
                         name, layout = kind(number)
                         entry = Entry(image, place, points, box.tolist(), layout, extra=extra)
                         if settings.get("boxes_from_points") and _is_tight(box, points):
@@ -155,11 +162,13 @@ def _pairs(source: Path, reading: Reading) -> Iterator[tuple[Path, Path]]:
     index = ImageIndex()
     for label in reading.label_files(root, _LABELS) if root.is_dir() else ():
         with reading.entry(label):
-            if label.name != "classes.txt" and label.stat().st_size:
-                stem = folder / label.relative_to(root).with_suffix("")
-                if (image := index.find(stem)) is None:
-                    raise ValueError(f"no image named {stem}; its size is needed")
+            if not label.stat().st_size:  # an image with no object
+                continue
+            stem = folder / label.relative_to(root).with_suffix("")
+            if image := index.find(stem):
                 yield label, image
+            elif label.name != "classes.txt":  # labelImg's list of names
+                raise ValueError(f"no image named {stem}; its size is needed")
 
 
 def _object(line: str, place: str, count: int, dims: int) -> tuple[float, np.ndarray, np.ndarray]:
@@ -196,16 +205,16 @@ def write(output: Output) -> None:
         images.mkdir()
         labels.mkdir()
         for image, samples in output.photos:
-            stem = free_stem(image, lambda stem: (labels / f"{stem}.txt").exists())
+            name = free_name(image, lambda name: (labels / name.with_suffix(".txt")).exists())
             # Never a link: Ultralytics saves again, in place, a JPEG that it takes for damaged.
-            shutil.copyfile(image, images / (stem + image.suffix))
+            shutil.copyfile(image, images / name)
             size = np.array(image_size(image))
             lines = [_line(sample, size, output) for sample in samples]
-            (labels / f"{stem}.txt").write_text("".join(lines), "ascii")
+            (labels / name.with_suffix(".txt")).write_text("".join(lines), "ascii")
             if any(sample.box is None for sample in samples):
                 settings["boxes_from_points"] = True
         text = yaml.safe_dump(settings, default_flow_style=None, sort_keys=False)
-        (scratch / "data.yaml").write_text(text, "utf-8")
+        (scratch / "data.yaml").write_text(_COMMENT + text, "utf-8")
 
 
 def _line(sample: Sample, size: np.ndarray, output: Output) -> str:

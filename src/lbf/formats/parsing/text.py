@@ -102,19 +102,7 @@ def flag(cell: str) -> bool | None:
         raise ValueError(f"{cell[:40]!r} is not 0, 1, true or false") from None
 
 
-def rounded(values: np.ndarray | Sequence[float]) -> Any:
-    """Nested lists of floats that print short, to a thousandth of a pixel."""
-    return (np.asarray(values, np.float64).round(3) + 0.0).tolist()
-
-
 def natural_key(name: str) -> tuple[list[str | tuple[int, str]], str]:
     """A key that sorts "2" before "10"."""
     parts = re.split(r"0*([0-9]+)", name)
     return [(len(part), part) if odd % 2 else part for odd, part in enumerate(parts)], name
-
-
-def one_line(text: str) -> str:
-    """The text, for a format that cannot hold control characters."""
-    if re.search(r"[\x00-\x1f\ufffe\uffff]", text):
-        raise InputError(f"{text!r} has a control character, which this format cannot hold")
-    return text
