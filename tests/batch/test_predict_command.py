@@ -157,6 +157,8 @@ def test_the_old_output_stays_until_the_new_one_is_whole(run, interrupt):
         ("in -o in/1.png --format jsonl --overwrite", "one of the inputs"),
         ("in -o notes", "exists"),
         ("in -o diary --format jsonl", "in the way"),
+        ("in -o out.csv --draw out.csv", "a place outside out.csv"),
+        ("in -o out --format yolo --crops out/crops", "a place outside out"),
         ("in --draw in/1.png", "1.png is not a folder"),
     ],
 )

@@ -60,6 +60,14 @@ MIXED = {
         {"a.csv": f"{HEADER}\na.png,{CELLS}\nb.png,1\nc.png,x{CELLS}\nd.png,{CELLS}"},
         ["line 3: 2 cells", "line 4: 'x20'"],
     ),
+    "csv with stray quotes": (
+        {"a.csv": f'{HEADER}\na.png,{CELLS}\n"b"b.png,{CELLS}\nd.png,{CELLS}\n"c.png,{CELLS}'},
+        ["line 3: ',' expected", "line 5: unexpected end"],
+    ),
+    "tps with a title": (
+        {"a.tps": "Wings\n2020\n" + tps("a.png") + tps("d.png")},
+        ["line 1: expected LM=", "line 2: expected LM="],
+    ),
     "tps": (
         {"a.tps": tps("b.png", P[:3]) + tps("a.png") + tps("gone.png") + tps("d.png")},
         ["line 1: 3 points", "gone.png"],
@@ -139,6 +147,12 @@ def test_bad_lines_of_wflw_and_of_boxes_are_all_named(put):
         read_boxes(put("a.csv", "image,left,top,right,bottom\na,3,3,1,1\na,x,1,2,2"))
 
 
+def test_an_open_quote_that_swallows_rows_is_not_skipped(put):
+    path = build(put, {"a.csv": f'{HEADER}\na.png,{CELLS}\n"b.png,{CELLS}\nc.png,{CELLS}'})
+    with pytest.raises(InputError, match="line 3: a quote is not closed"):
+        read_dataset(path, skip_bad=True)
+
+
 def test_skipping_leaves_only_what_can_train(put):
     put("a.png"), put("twin.png"), put("twin.jpg")
     cut = put("cut.jpg")
@@ -163,6 +177,10 @@ TWO_CLASSES = {
         "labels/a.txt": yolo(1, P + 1) + yolo(),
     },
     "csv": {"a.csv": f"Class,{HEADER}\nruler,b.png,1{CELLS}\nfish,a.png,{CELLS}"},
+    **{
+        title: {"a.csv": f"{title},{HEADER}\nruler,b.png,1{CELLS}\nfish,a.png,{CELLS}"}
+        for title in ("class_name", "Category ID")
+    },
     "dlib": {
         "a.xml": xml(
             "images", dlib_image("b.png", "ab", "ruler"), dlib_image("a.png", NAMES, "fish")
@@ -194,6 +212,16 @@ def test_classes_can_be_pooled_and_have_their_own_landmark_names(put):
         read_dataset(path, classes="all")
 
 
+def test_a_class_without_a_name_is_chosen_by_its_number(put):
+    path = build(put, {"data.yaml": YAML, "labels/a.txt": yolo(1, P + 1) + yolo()})
+    check(read_dataset(path, classes=0), P)
+
+
+def test_a_sheet_needs_the_suffix_of_an_image(put, capsys, tmp_path):
+    path = build(put, {"a.json": coco(GOOD)})
+    assert "s.txt: name the sheet" in lbf(capsys, "info", path, "--sheet", tmp_path / "s.txt")[1]
+
+
 def sized(width, height):
     attributes = f" width='{width}' height='{height}'"
     return [
@@ -203,6 +231,7 @@ def sized(width, height):
         {"a.xml": xml("annotations", cvat_image("a.png", more=attributes))},
         {"a.csv": f"{HEADER},image_width,image_height\na.png,{CELLS},{width},{height}"},
         {"a.csv": f"{HEADER},width,height\na.png,{CELLS},{width},{height}"},
+        {"a.csv": f"{HEADER},img_w,img_h\na.png,{CELLS},{width}.00,{height}.00"},
         {"a.pts": pts(head=f"image_size_x: {width}\nimage_size_y: {height}\n")},
     ]
 
@@ -228,6 +257,9 @@ def test_a_specimens_width_is_not_taken_for_the_images(put):
         "x_a,y_a,vis_a,x_b,y_b,vis_b",
         "aX,aY,aVisible,bX,bY,bVisible",
         "a_x,a_y,visibility_a,b_x,b_y,visibility_b",
+        "Nose_x,Nose_y,nose_vis,Ear_x,Ear_y,ear_vis",
+        "x_01,y_01,01_v,x_02,y_02,02_v",
+        "a_x,a_y,a_v,A_x,A_y,A_v",
         "x_a,y_a,a_v,x_v,y_v,v_v",
     ],
 )

@@ -34,6 +34,12 @@ def test_each_format_in_each_encoding(put, file, encoding):
     np.testing.assert_array_equal(sample.points, P)
 
 
+def test_a_letter_that_spans_the_end_of_the_head_leaves_the_titles_whole(put, monkeypatch):
+    header = "image,é_x,é_y\n"
+    monkeypatch.setattr("lbf.formats.parsing.text.HEAD_BYTES", len(header.encode()) + 1)
+    assert read_dataset(put("a.csv", f"{header}é.png,1,2")).layout.names == ("é",)
+
+
 @settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.text("aZ1 ;éèüñçøåßœ", min_size=1, max_size=6), st.sampled_from(ENCODINGS))
 def test_very_short_texts(tmp_path_factory, text, encoding):

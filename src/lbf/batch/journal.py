@@ -12,7 +12,6 @@ from typing import Self
 from lbf.errors import InputError
 
 _MARK = b"lbf predict journal "
-_NEW = -1
 
 
 class Journal:
@@ -30,13 +29,13 @@ class Journal:
     def __init__(self, path: Path, settings: Mapping[str, object], restart: bool = False) -> None:
         self.path = path
         self._earlier: dict[bytes, int] = {}  # where each key's line starts
-        self._places = array("q")  # for each photo of this run, the same, or _NEW
-        self._keys: deque[bytes] = deque()  # of the photos in flight
+        self._places = array("q")  # for each photo of this run, where its line starts
+        self._flying: deque[tuple[int, bytes]] = deque()  # the pending photos' numbers and keys
         self._has_news = False
         # For its owner alone, since the output that it will replace may be private.
         self._file = open(path, "a+b", opener=partial(os.open, mode=0o600))  # noqa: SIM115
         try:
-            self._start = self._recover(json.dumps(settings, default=str), restart)
+            self._recover(json.dumps(settings, default=str), restart)
         except BaseException:
             self._file.close()
             raise
@@ -47,8 +46,8 @@ class Journal:
         """How many photos earlier runs finished."""
         return len(self._earlier)
 
-    def _recover(self, settings: str, restart: bool) -> int:
-        """Index the whole lines, drop a cut-off one, and return the file's length."""
+    def _recover(self, settings: str, restart: bool) -> None:
+        """Index the whole lines, and drop a cut-off one."""
         header = _MARK + f"{settings}\n".encode()
         self._file.seek(0)
         first = self._file.readline()
@@ -73,33 +72,30 @@ class Journal:
         self._file.seek(0, 2)
         if not self._earlier:
             self._file.write(header)
-        return self._file.tell()
 
     def pending(self, photos: Iterable[Path]) -> Iterator[Path]:
         """Those of `photos` that have no record yet."""
         for photo in photos:
             key = _key(photo)
-            self._places.append(self._earlier.get(key, _NEW))
+            self._places.append(self._earlier.get(key, 0))  # 0 until `add`
             if key in self._earlier:
                 self.reused += 1
             else:
-                self._keys.append(key)
+                self._flying.append((len(self._places) - 1, key))
                 yield photo
 
     def add(self, record: str, failed: bool) -> None:
-        key = self._keys.popleft()
+        number, key = self._flying.popleft()
+        self._places[number] = self._file.tell()
         self._file.write(b"%s\t%s" % (b"" if failed else key, record.encode()))
         self._file.flush()
         self._has_news |= not failed
 
     def records(self) -> Iterator[str]:
         """Each photo's record, old or new, in the photos' order."""
-        following = self._start
         for place in self._places:
-            self._file.seek(following if place == _NEW else place)
-            line = self._file.readline()
-            following += len(line) if place == _NEW else 0
-            yield line.partition(b"\t")[2].decode()
+            self._file.seek(place)
+            yield self._file.readline().partition(b"\t")[2].decode()
 
     def __enter__(self) -> Self:
         return self

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from lbf.cli.dataset_options import Classes, Images, SkipBad, YUp
+from lbf.cli.options import Classes, Images, Overwrite, SkipBad, YUp
 from lbf.formats.catalogue import WRITABLE, output_format
 
 
@@ -22,9 +22,7 @@ def convert(
     images: Images = None,
     classes: Classes = None,
     skip_bad: SkipBad = False,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace the output file if it exists.")
-    ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a data set in another format."""
     from lbf.formats.annotations import read_dataset, write_dataset

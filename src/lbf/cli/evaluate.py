@@ -9,9 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lbf.cli import console
-from lbf.cli.dataset_options import Classes, Images, SkipBad, YUp, read_all
-from lbf.cli.predict import Overwrite
-from lbf.cli.train import Datasets
+from lbf.cli.options import (
+    Classes,
+    Datasets,
+    Images,
+    ModelArgument,
+    Overwrite,
+    SkipBad,
+    YUp,
+    read_all,
+)
 from lbf.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,9 +26,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    model: Annotated[
-        str, typer.Argument(metavar="MODEL", help="A file, or a bundled model's name.")
-    ],
+    model: ModelArgument,
     datasets: Datasets,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     report: Annotated[

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lbf.cli import console
-from lbf.cli.dataset_options import Classes, Images, YUp
+from lbf.cli.options import Classes, Images, Overwrite, YUp
+from lbf.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -34,9 +35,7 @@ def info(
     y_up: YUp = None,
     images: Images = None,
     classes: Classes = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an existing sheet.")
-    ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Describe a model, or check a data set. Data that cannot train gives status 1."""
     from lbf.model.loading import is_model
@@ -45,9 +44,8 @@ def info(
         _print(_model_facts(subject))
         return
     from lbf.formats.annotations import read_good
-    from lbf.formats.parsing.entries import Reading
 
-    data = read_good(Path(subject), Reading(images), y_up, classes, trainable=True)
+    data = read_good(Path(subject), y_up, images, classes, trainable=True)
     facts: Facts = {"data set": subject, "samples": 0}
     errors, doubts = list(data.skipped), []
     if data:
@@ -120,7 +118,11 @@ def _inspect(data: "Dataset", sheet: Path | None, overwrite: bool) -> tuple["Ins
     with claiming(sheet, inputs=data.inputs, overwrite=overwrite):
         found = inspect_dataset(data)
         with replacing(sheet) as scratch:
-            contact_sheet(data, found.flagged).save(scratch)
+            picture = contact_sheet(data, found.flagged)
+            try:
+                picture.save(scratch)
+            except ValueError:  # Pillow goes by the suffix
+                raise InputError(f"{sheet}: name the sheet .png or .jpg") from None
     return found, sheet
 
 

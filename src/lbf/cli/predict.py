@@ -12,26 +12,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lbf.cli import console
+from lbf.cli.options import MinSize, ModelName, Overwrite, Pose
 from lbf.errors import InputError
 from lbf.formats.catalogue import WRITABLE
 
 if TYPE_CHECKING:
     from lbf.batch.photos import Result
     from lbf.geometry.boxes import Box
-
-_VIDEO_SUFFIXES = frozenset(
-    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts"}
-    | {".ogv", ".ts", ".webm", ".wmv"}
-)
-
-ModelName = Annotated[
-    str, typer.Option("--model", "-m", help="face68, face68-fast, or a model file.")
-]
-MinSize = Annotated[
-    float | None, typer.Option(min=1, help="The smallest object to look for, in pixels.")
-]
-Pose = Annotated[bool, typer.Option("--pose", help="Add yaw, pitch and roll (68-point faces).")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output file.")]
 
 
 def predict(
@@ -101,6 +88,9 @@ def predict(
     if output:
         format = result_format(output, format)
         _check_no_typo(photos, output)
+        for folder in filter(None, (draw, crops)) if format != "pts" else ():
+            if folder.absolute().is_relative_to(output.absolute()):
+                raise InputError(f"{folder}: the pictures need a place outside {output}")
     elif format not in (None, "jsonl"):
         raise InputError(f"--format {format} needs --output")
     if pose and format not in (None, "jsonl", "csv"):
@@ -158,7 +148,10 @@ def _check_no_typo(photos: list[Path], output: Path) -> None:
 
 
 def _hint(path: Path) -> str:
-    return ". For a video, use lbf track" if path.suffix.lower() in _VIDEO_SUFFIXES else ""
+    from lbf.formats.images import IMAGE_SUFFIXES
+
+    is_other_kind = path.suffix and path.suffix.lower() not in IMAGE_SUFFIXES
+    return ". For a video, use lbf track" if is_other_kind else ""
 
 
 def _parse_box(text: str) -> "Box":

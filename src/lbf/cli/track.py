@@ -10,7 +10,7 @@ from typing import Annotated, TextIO
 import typer
 
 from lbf.cli import console
-from lbf.cli.predict import MinSize, ModelName, Overwrite, Pose
+from lbf.cli.options import MinSize, ModelName, Overwrite, Pose
 from lbf.errors import InputError
 
 

@@ -9,15 +9,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from lbf.cli import console
-from lbf.cli.dataset_options import Classes, Images, SkipBad, YUp, read_all
+from lbf.cli.options import (
+    Classes,
+    Datasets,
+    Images,
+    ModelArgument,
+    Overwrite,
+    SkipBad,
+    YUp,
+    read_all,
+)
 from lbf.errors import InputError
 
 if TYPE_CHECKING:
     from lbf.training.data.extras import Extras
 
-Datasets = Annotated[
-    list[Path], typer.Argument(metavar="DATASET...", help="Annotation files or folders.")
-]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same model.")]
 Crops = Annotated[
@@ -38,7 +44,6 @@ Settings = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, such as samples=50000."),
 ]
 Threads = Annotated[int | None, typer.Option(min=1, help="By default, one for each core.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing model file.")]
 
 
 def train(
@@ -89,9 +94,7 @@ def train(
 
 
 def train_detector(
-    model: Annotated[
-        str, typer.Argument(metavar="MODEL", help="A file, or a bundled model's name.")
-    ],
+    model: ModelArgument,
     datasets: Datasets,
     output: Output,
     seed: Seed = 0,

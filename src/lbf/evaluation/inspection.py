@@ -13,7 +13,6 @@ from lbf.formats.dataset import Dataset, Sample, degeneracy
 from lbf.formats.parsing.naming import is_rare
 from lbf.geometry.boxes import bounds
 
-_FATAL = frozenset({"image", "degenerate", "unlabelled"})
 _MARGIN = 0.1  # of the object's size: cropped objects have points a little outside their image
 _UPSIDE_DOWN = (
     "the points fit the images better upside down. If y counts from the bottom, as in ml-morph's"
@@ -27,7 +26,7 @@ Finding = tuple[int | None, str, str]  # a problem's index, kind and message
 class Problem:
     """Something that looks wrong with sample `index` or, if that is None, with the whole set.
 
-    kind: image, degenerate or unlabelled, which are `fatal`: training cannot go on. Else one of
+    kind: image, degenerate or unlabelled, with which training cannot go on. Else one of
         upside-down, rare, outside, box, duplicate, mirrored, swapped and outlier.
     """
 
@@ -35,7 +34,10 @@ class Problem:
     origin: str
     kind: str
     message: str
-    fatal: bool
+
+    @property
+    def fatal(self) -> bool:
+        return self.kind in ("image", "degenerate", "unlabelled")
 
     def __str__(self) -> str:
         return f"{self.origin}: {self.message}"
@@ -102,7 +104,7 @@ def inspect_dataset(data: Iterable[Sample]) -> Inspection:
     ]
 
     problems = [
-        Problem(i, "the data set" if i is None else _origin(data[i], i), kind, text, kind in _FATAL)
+        Problem(i, "the data set" if i is None else _origin(data[i], i), kind, text)
         for i, kind, text in found
     ]
     return Inspection(

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from itertools import chain, groupby
@@ -13,11 +13,11 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.formats.atomic import check_whole
 from lbf.formats.catalogue import WRITABLE, output_format
-from lbf.formats.dataset import Dataset, Sample, conform, is_numbered
+from lbf.formats.dataset import Dataset, Sample, by_image, conform, is_numbered
 from lbf.formats.labels import checks
 from lbf.formats.labels.detect import detect
 from lbf.formats.labels.output import Output
-from lbf.formats.parsing.entries import Reading
+from lbf.formats.parsing.entries import Reading, refuse
 from lbf.formats.parsing.paths import real_path
 from lbf.formats.parsing.text import blaming
 from lbf.geometry.layout import Layout
@@ -41,13 +41,14 @@ def read_dataset(
     skip_bad: leave out the bad entries, with a warning, and list them in the result's `skipped`.
         Samples that cannot train count as bad too, so every image is decoded.
     """
-    reading = Reading(None if images is None else Path(images))
-    data = read_good(Path(path), reading, y_up, classes, trainable=skip_bad)
-    if not data:
-        reading.refuse_bad()
-    elif not skip_bad:
-        reading.refuse_bad(
-            "`lbf info` lists every problem; --skip-bad (skip_bad=True) uses the good entries."
+    folder = None if images is None else Path(images)
+    data = read_good(Path(path), y_up, folder, classes, trainable=skip_bad)
+    if data.skipped and not data:
+        refuse(data.skipped)
+    if data.skipped and not skip_bad:
+        refuse(
+            data.skipped,
+            "`lbf info` lists every problem; --skip-bad (skip_bad=True) uses the good entries.",
         )
     if data.skipped:
         logging.getLogger("lbf").warning(
@@ -60,15 +61,16 @@ def read_dataset(
 
 def read_good(
     path: Path,
-    reading: Reading,
     y_up: bool | None,
+    images: Path | None,
     classes: str | Iterable[str] | None,
     *,
     trainable: bool,
 ) -> Dataset:
     """The good samples, if any: with `trainable`, only those that training can use."""
-    if reading.images and not reading.images.is_dir():
-        raise InputError(f"{reading.images}: no such folder of images")
+    if images and not images.is_dir():
+        raise InputError(f"{images}: no such folder of images")
+    reading = Reading(images)
     check_whole(path)
     with blaming(path):
         module, file = detect(path)
@@ -78,12 +80,9 @@ def read_good(
     if not entries and not reading.bad:
         raise InputError(f"{file}: holds no labelled landmarks")
     entries = checks.of_classes(entries, classes, file, reading)
-    samples = checks.on_images(
-        checks.with_one_layout(entries, reading),
-        file,
-        module == "tps" if y_up is None else y_up,
-        reading,
-    )
+    entries = checks.with_one_layout(entries, reading)
+    entries = list(checks.with_image_paths(entries, file, reading))
+    samples = checks.as_samples(entries, module == "tps" if y_up is None else y_up, reading)
     data = Dataset(checks.trainable(samples, reading) if trainable else samples)
     data.files = tuple(dict.fromkeys([file, *reading.files]))
     data.skipped = tuple(dict.fromkeys(reading.bad))
@@ -118,10 +117,8 @@ def write_dataset(
         layout = layout or given or (Dataset(labelled).layout if labelled else Layout(()))
         fields = ["box"] * any(sample.box for sample in labelled)
         fields += dict.fromkeys(key for sample in labelled for key in sample.extra)
-        by_image = defaultdict(list)
-        for index, sample in enumerate(samples):
-            by_image[_image_path(sample, index)].append(sample)
-        stream: Iterator[Sample] = chain.from_iterable(by_image.values())
+        groups = by_image(_image_path(sample, index) for index, sample in enumerate(samples))
+        stream: Iterator[Sample] = (samples[index] for group in groups for index in group)
     else:
         stream = iter(samples)
         first = next(stream, None)

@@ -31,27 +31,55 @@ _LOCK_ROOM = 60  # bytes that filelock may add to the name of a lock that it bre
 
 
 @dataclass
-class _Claim:
+class Claim:
+    """An output that this thread has reserved."""
+
     target: Path  # with links followed
     scratch: Path
     overwrite: bool
 
 
-_claims: dict[tuple[int, Path], _Claim] = {}  # by thread and target
+_claims: dict[tuple[int, Path], Claim] = {}  # by thread and target
 
 
 @contextmanager
 def claiming(
     path: Path, *, inputs: Iterable[Path] = (), overwrite: bool = False, folder: bool = False
-) -> Iterator[None]:
+) -> Iterator[Claim]:
     """Reserve the file `path`, or with `folder` the folder, or raise InputError.
 
     Refused are a place that cannot be written, one that another run has claimed, any of the
     `inputs`, and an existing file without `overwrite`. Missing folders are made, and go again if
     they stay empty. A thread may claim again what it holds.
     """
-    with _claim(path, inputs, overwrite, folder):
-        yield
+    target = Path(os.path.realpath(path))
+    key = threading.get_ident(), target
+    if key in _claims:
+        _check_inputs(path, inputs)
+        yield _claims[key]
+        return
+    with ExitStack() as stack:
+        with _explaining(path):
+            _check_kind(path, folder)
+            if folder:
+                lock, scratch = target / ".lbf-lock", target / ".lbf-part"
+            else:
+                lock = beside(target, ".lbf-lock", ".", _LOCK_ROOM)
+                scratch = beside(target, f".lbf-part{path.suffix[:8]}", ".")
+            stack.enter_context(_making(lock.parent))
+            stack.enter_context(_locking(lock, path))
+            if _is_same(scratch, target):  # a killed run was `growing` it
+                overwrite = True
+            else:
+                _remove(scratch)
+            if folder:
+                _undo_move(target)
+            else:
+                _check_file(path, inputs, overwrite)
+        stack.callback(_remove, scratch)
+        _claims[key] = Claim(target, scratch, overwrite)
+        stack.callback(_claims.pop, key)
+        yield _claims[key]
 
 
 @contextmanager
@@ -60,7 +88,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
     The old file's permissions and owner are kept. If `path` is a link, its target is replaced.
     """
-    with _claim(path) as claim:
+    with claiming(path, overwrite=True) as claim:
         target, scratch = claim.target, claim.scratch
         _remove(scratch)
         scratch.touch(0o600 if target.exists() else 0o666, exist_ok=False)  # the old may be private
@@ -88,7 +116,7 @@ def growing(path: Path, *, repeatable: bool) -> Iterator[TextIO]:
     repeatable: the same command would write the same again, so if this run is killed, the next
     may replace the file without `overwrite`.
     """
-    with _claim(path) as claim:
+    with claiming(path, overwrite=True) as claim:
         _check_file(path, (), claim.overwrite)
         _remove(claim.scratch)
         with claim.target.open("w", encoding="utf-8") as file:
@@ -106,7 +134,7 @@ def adding(folder: Path) -> Iterator[Path]:
     kill by the next claim, until which `check_whole` refuses the set. So look at what `folder`
     holds only inside this block or a claim.
     """
-    with _claim(folder, folder=True) as claim:
+    with claiming(folder, folder=True) as claim:
         target, scratch = claim.target, claim.scratch
         _remove(scratch)
         scratch.mkdir()
@@ -142,40 +170,6 @@ def beside(path: Path, ending: str, start: str = "", room: int = 0) -> Path:
         # A character takes up to 4 bytes, which leaves 60 for the checksum and the additions.
         name = f"{name[:35]}~{zlib.crc32(os.fsencode(name)):08x}"
     return path.with_name(start + name + ending)
-
-
-@contextmanager
-def _claim(
-    path: Path, inputs: Iterable[Path] = (), overwrite: bool = True, folder: bool = False
-) -> Iterator[_Claim]:
-    target = Path(os.path.realpath(path))
-    key = threading.get_ident(), target
-    if key in _claims:
-        _check_inputs(path, inputs)
-        yield _claims[key]
-        return
-    with ExitStack() as stack:
-        with _explaining(path):
-            _check_kind(path, folder)
-            if folder:
-                lock, scratch = target / ".lbf-lock", target / ".lbf-part"
-            else:
-                lock = beside(target, ".lbf-lock", ".", _LOCK_ROOM)
-                scratch = beside(target, f".lbf-part{path.suffix[:8]}", ".")
-            stack.enter_context(_making(lock.parent))
-            stack.enter_context(_locking(lock, path))
-            if _is_same(scratch, target):  # a killed run was `growing` it
-                overwrite = True
-            else:
-                _remove(scratch)
-            if folder:
-                _undo_move(target)
-            else:
-                _check_file(path, inputs, overwrite)
-        stack.callback(_remove, scratch)
-        _claims[key] = _Claim(target, scratch, overwrite)
-        stack.callback(_claims.pop, key)
-        yield _claims[key]
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.parsing.entries import Reading
+from lbf.formats.parsing.entries import Reading, refuse
 from lbf.formats.parsing.paths import ImageIndex, locate, written_path
 from lbf.formats.parsing.table import Table, column_key
 from lbf.formats.parsing.text import blaming, flag
@@ -33,9 +33,10 @@ def read_boxes(path: str | os.PathLike[str]) -> list[BoxedImage]:
     path, reading, index = Path(path), Reading(), ImageIndex()
     images: dict[Path, tuple[list[np.ndarray], list[np.ndarray]]] = defaultdict(lambda: ([], []))
     with blaming(path):
-        table = Table(path, lambda row: {*_COLUMNS} <= {*map(column_key, row)}, ", ".join(_COLUMNS))
+        wanted = ", ".join(_COLUMNS)
+        table = Table(path, lambda row: {*_COLUMNS} <= {*map(column_key, row)}, wanted, reading)
         keys = [column_key(title) for title in table.header]
-        for place, cells in table.rows(reading):
+        for place, cells in table.rows():
             with reading.entry(place):
                 row = dict(zip(keys, cells, strict=True))
                 lists = images[written_path(row["image"])]
@@ -46,7 +47,8 @@ def read_boxes(path: str | os.PathLike[str]) -> list[BoxedImage]:
                 if not np.isfinite(box).all() or not (ignore or (box[2:] > box[:2]).all()):
                     raise ValueError(f"the box {box.tolist()} is empty or incomplete")
                 lists[ignore].append(box)
-        reading.refuse_bad()
+        if reading.bad:
+            refuse(reading.bad)
         if not images:
             raise InputError(f"{path}: no rows below the header")
         found = {n: index.find(at) or at for n, at in locate(images, path, None, index).items()}

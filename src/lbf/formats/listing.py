@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,16 +11,11 @@ from lbf.errors import InputError
 from lbf.formats.atomic import UNFINISHED, check_whole
 from lbf.formats.images import IMAGE_SUFFIXES, image_size
 
-# Kinds of picture that deserve a word if they are not among IMAGE_SUFFIXES.
-_PICTURE_SUFFIXES = frozenset(
-    f".{suffix}"
-    for kinds in (
-        "3fr arw cr2 cr3 crw dng erf iiq kdc mrw nef nrw orf pef raf raw rw2 rwl sr2 srw x3f",
-        "czi dcm fits lif lsm nd2 ndpi nii svs",
-        "apng dds dib exr hdr heic heif hif ico j2k jif jpe jpf jpx jxl jxr mpo pam pcx pfm qoi",
-        "eps psb psd sgi svg tga xcf",
-    )
-    for suffix in kinds.split()
+# Kinds of picture that are not read, and deserve a word: raw files, scientific ones, and others.
+_PICTURE_SUFFIX = re.compile(
+    r"\.(3fr|arw|cr2|cr3|crw|dng|erf|iiq|kdc|mrw|nef|nrw|orf|pef|raf|raw|rw2|rwl|sr2|srw|x3f"
+    r"|czi|dcm|lif|lsm|nd2|ndpi|nii|svs"
+    r"|eps|exr|hdr|jxl|jxr|pam|psb|svg|xcf)"
 )
 
 
@@ -46,11 +42,11 @@ def list_images(folder: str | os.PathLike[str]) -> Iterator[Path]:
 def list_files(
     folder: str | os.PathLike[str],
     suffixes: frozenset[str],
-    on_error: Callable[[OSError], object] | None = None,
+    on_error: Callable[[str], object] | None = None,
 ) -> Iterator[Path]:
     """The label files with these lower-case suffixes. A set that is partly written is refused.
 
-    on_error: is told of each entry that could not be searched. By default the error is raised.
+    on_error: gets a message for each entry that cannot be searched. By default that is an error.
     """
     check_whole(Path(folder))
     for path, error in _walk(Path(folder)):
@@ -59,7 +55,7 @@ def list_files(
         elif path.suffix.lower() in suffixes:
             yield path
         elif error and on_error:
-            on_error(error)
+            on_error(f"{path}: {error.strerror}")
         elif error:
             raise error
 
@@ -91,7 +87,7 @@ def _walk(folder: Path) -> Iterator[tuple[Path, OSError | None]]:
 
 def _looks_like_picture(path: Path) -> bool:
     if path.suffix or not path.is_file():
-        return path.suffix.lower() in _PICTURE_SUFFIXES
+        return bool(_PICTURE_SUFFIX.fullmatch(path.suffix.lower()))
     try:
         return bool(image_size(path))
     except InputError:

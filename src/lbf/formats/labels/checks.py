@@ -4,9 +4,10 @@ Each step notes its bad entries in the `Reading`, and passes on the good ones.
 """
 
 from collections import Counter
-from collections.abc import Iterable
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from lbf.cores import parallel_map
 from lbf.errors import InputError
@@ -16,6 +17,8 @@ from lbf.formats.orientation import Header, flip_y
 from lbf.formats.parsing.entries import Entry, Reading
 from lbf.formats.parsing.naming import match_names
 from lbf.formats.parsing.paths import ImageIndex, locate
+
+T = TypeVar("T")
 
 
 def of_classes(
@@ -64,33 +67,39 @@ def with_one_layout(entries: list[Entry], reading: Reading) -> list[Entry]:
     return good
 
 
-def on_images(entries: list[Entry], file: Path, y_up: bool, reading: Reading) -> list[Sample]:
-    """Samples whose images are found, and whose coordinates are those of the upright image.
+def with_image_paths(entries: list[Entry], file: Path, reading: Reading) -> Iterator[Entry]:
+    """The entries, with the place of each image instead of its name. It need not exist."""
+    index = ImageIndex()
+    places = locate((e.image for e in entries if not e.is_located), file, reading.images, index)
+    for entry in entries:
+        with reading.entry(entry.place):
+            if not entry.is_located:
+                entry.image = index.find(place := places[entry.image]) or place
+            yield entry
+
+
+def as_samples(entries: list[Entry], y_up: bool, reading: Reading) -> list[Sample]:
+    """Samples whose coordinates are those of the upright image.
 
     An image that is not there makes its entry bad only if the coordinates depend on its size.
     """
-    index, header_of = ImageIndex(), cache(read_header)
-    places = locate((e.image for e in entries if not e.is_located), file, reading.images, index)
+    sized = (entry.image for entry in entries if y_up or entry.image_size or entry.ignores_exif)
+    headers = _try_each(read_header, sized)
     samples: list[Sample] = []
     for entry in entries:
         with reading.entry(entry.place):
-            image = entry.image
-            if not entry.is_located:
-                image = index.find(places[image]) or places[image]
-            sample = Sample(image, entry.points, entry.box, entry.layout, entry.place, entry.extra)
+            sample = Sample(
+                entry.image, entry.points, entry.box, entry.layout, entry.place, entry.extra
+            )
             if samples and samples[0].layout:
                 sample = conform(sample, 0, samples[0].layout, samples[0].origin)
-            if y_up or entry.image_size or entry.ignores_exif:
-                try:
-                    header = header_of(image)
-                except InputError as error:
-                    if y_up:
-                        raise ValueError(
-                            "y counts from the bottom, so the image's height is needed"
-                            f" (see --images): {error}"
-                        ) from None
-                else:
-                    sample = _upright(sample, entry, header, y_up)
+            if isinstance(header := headers.get(entry.image), Header):
+                sample = _upright(sample, entry, header, y_up)
+            elif y_up:
+                raise ValueError(
+                    "y counts from the bottom, so the image's height is needed"
+                    f" (see --images): {header}"
+                )
             samples.append(sample)
     return samples
 
@@ -114,20 +123,28 @@ def _upright(sample: Sample, entry: Entry, header: Header, y_up: bool) -> Sample
 
 def trainable(samples: list[Sample], reading: Reading) -> list[Sample]:
     """The samples that have an extent, and an image that decodes to its end."""
-    images = list({sample.source for sample in samples if isinstance(sample.source, Path)})
-    damage: dict[object, str | None] = dict(zip(images, parallel_map(_damage, images), strict=True))
+    images = (sample.source for sample in samples if isinstance(sample.source, Path))
+    decoded = _try_each(lambda image: read_image(image, grey=True).shape, images)
+    damage: dict[object, InputError] = {
+        image: outcome for image, outcome in decoded.items() if isinstance(outcome, InputError)
+    }
     good = []
     for sample in samples:
-        if cause := damage[sample.source] or degeneracy(sample):
+        if cause := damage.get(sample.source) or degeneracy(sample):
             reading.reject(f"{sample.origin}: {cause}")
         else:
             good.append(sample)
     return good
 
 
-def _damage(image: Path) -> str | None:
-    try:
-        read_image(image, grey=True)
-    except InputError as error:
-        return str(error)
-    return None
+def _try_each(read: Callable[[Path], T], images: Iterable[Path]) -> dict[Path, T | InputError]:
+    """What `read` gives or raises for each image. Threads overlap the waits for the disk."""
+
+    def attempt(image: Path) -> T | InputError:
+        try:
+            return read(image)
+        except InputError as error:
+            return InputError(str(error))  # without the traceback, which holds the image
+
+    distinct = list(dict.fromkeys(images))
+    return dict(zip(distinct, parallel_map(attempt, distinct), strict=True))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from lbf.formats.images import IMAGE_SUFFIXES
+from lbf.formats.parsing.naming import plain_name
 from lbf.formats.parsing.table import column_key
 from lbf.formats.parsing.text import natural_key
 
@@ -34,6 +35,7 @@ _IMAGE_SIZES = [
     for prefix in ("image", "img", "original", "")
     for width, height in (("width", "height"), ("w", "h"))
 ]
+_CLASS_TITLES = [kind + part for part in ("", "name", "id") for kind in ("class", "category")]
 _IMAGE_TITLES = [
     re.compile(pattern)
     for pattern in (r"(image|img|photo|picture|file|path)+(name)?", r"(image|img|photo|file)id")
@@ -56,6 +58,7 @@ class Columns:
     box_has_size: bool
     image_size: list[int]
     size_is_bare: bool
+    class_name: int | None
     others: list[int]
 
 
@@ -90,14 +93,17 @@ def find_columns(header: list[str]) -> Columns:
         for index in indices
         if axis != "v"
     }
-    # A visibility can be titled in another style than its point, as visible_nose beside nose_x.
+    # A visibility can be titled in another style than its point, as visible_nose beside Nose_x.
+    key = plain_name if len({*map(plain_name, names)}) == len(names) else str
     flags = {
-        name: indices[0]
+        key(name): indices[0]
         for found in (*families.values(), family)
         for (name, axis), indices in found.items()
         if axis == "v"
     }
-    visibility = {number: flags[name] for number, name in enumerate(names) if name in flags}
+    visibility = {
+        number: flags[name] for number, name in enumerate(map(key, names)) if name in flags
+    }
     used |= {*box, *visibility.values()}
     others = [index for index in range(len(header)) if index not in used]
     free = {keys[index] for index in others}
@@ -111,6 +117,7 @@ def find_columns(header: list[str]) -> Columns:
         box_has_size=has_size,
         image_size=[] if is_bare and "x" in free else [keys.index(side) for side in size],
         size_is_bare=is_bare,
+        class_name=next((keys.index(title) for title in _CLASS_TITLES if title in free), None),
         others=others,
     )
 

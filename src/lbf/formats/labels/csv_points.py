@@ -1,6 +1,7 @@
 """CSV with a header and one object a row."""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,10 +20,10 @@ from lbf.geometry.layout import Layout
 
 
 def read(path: Path, reading: Reading) -> Iterator[Entry]:
-    table = Table(path, has_points, "coordinates such as x0, y0 or nose_x, nose_y")
+    table = Table(path, has_points, "coordinates such as x0, y0 or nose_x, nose_y", reading)
     columns = find_columns(table.header)
     layout, image = Layout(columns.names), None
-    for place, row in table.rows(reading):
+    for place, row in table.rows():
         with reading.entry(place):
             points = table.numbers([row[index] for index in columns.points], place).reshape(-1, 2)
             points[[p for p, at in columns.visibility.items() if flag(row[at]) is False]] = np.nan
@@ -41,7 +42,7 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
                 points,
                 None if np.isnan(box).all() else box.tolist(),
                 layout,
-                class_name=extra.get("class") or extra.get("category", ""),
+                class_name="" if columns.class_name is None else row[columns.class_name],
                 image_size=_image_size(row, columns, points),
                 extra={title: cell for title, cell in extra.items() if title and cell},
             )
@@ -49,7 +50,7 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
 
 def _image_size(row: list[str], columns: Columns, points: np.ndarray) -> tuple[int, int] | None:
     """A bare width and height may be the specimen's, so they count only if they hold the points."""
-    cells = [row[index].removesuffix(".0") for index in columns.image_size]
+    cells = [re.sub(r"[.,]0+$", "", row[index]) for index in columns.image_size]
     size = stated_size(*cells) if cells and all(map(str.isdecimal, cells)) else None
     return None if size and columns.size_is_bare and (points > size).any() else size
 

@@ -46,7 +46,7 @@ def detect(path: Path) -> tuple[str, Path]:
 
 
 def _files(folder: Path, suffix: str) -> Iterator[Path]:
-    return list_files(folder, frozenset({suffix}), lambda error: None)  # the reader reports these
+    return list_files(folder, frozenset({suffix}), lambda message: None)  # the reader reports these
 
 
 def _file_format(path: Path) -> str:

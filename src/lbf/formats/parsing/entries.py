@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 
@@ -63,11 +64,7 @@ class Reading:
 
     def label_files(self, path: Path, suffixes: frozenset[str]) -> Iterator[Path]:
         """The file `path`, or those in that folder. One that cannot be searched is a bad entry."""
-
-        def note(error: OSError) -> None:
-            self.reject(f"{error.filename}: {error.strerror}")
-
-        for file in list_files(path, suffixes, note) if path.is_dir() else [path]:
+        for file in list_files(path, suffixes, self.reject) if path.is_dir() else [path]:
             self.files.append(file)
             yield file
 
@@ -76,11 +73,11 @@ class Reading:
         if len(self.bad) > MAX_BAD_ENTRIES:
             raise InputError(f"{self.bad[0]} (over the limit of {MAX_BAD_ENTRIES:,} bad entries)")
 
-    def refuse_bad(self, advice: str = "") -> None:
-        """Raise an error that shows the first few bad entries, if there are any."""
-        if bad := list(dict.fromkeys(self.bad)):
-            more = [f"and {len(bad) - 5:,} more"] * (len(bad) > 5)
-            raise InputError("\n".join([*bad[:5], *more, advice]).strip())
+
+def refuse(bad: Sequence[str], advice: str = "") -> NoReturn:
+    """Raise an error that shows the messages of the first few bad entries."""
+    more = [f"and {len(bad) - 5:,} more"] if len(bad) > 5 else []
+    raise InputError("\n".join([*bad[:5], *more, advice]).strip())
 
 
 def stated_size(width: object, height: object) -> tuple[int, int] | None:

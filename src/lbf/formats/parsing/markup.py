@@ -1,5 +1,6 @@
 """XML, read piece by piece."""
 
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,6 @@ from lbf.formats.parsing.text import read_text
 
 ENTITY = r"&(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);"
 MAX_DEPTH = 100  # annotation files nest fewer than 10 elements
-_PIECE = 65536  # characters parsed at a time
 
 
 def elements(path: Path, *tags: str) -> Iterator[ElementTree.Element]:
@@ -22,21 +22,17 @@ def elements(path: Path, *tags: str) -> Iterator[ElementTree.Element]:
     text = re.sub(f"(?!{ENTITY})&", "&amp;", read_text(path).lstrip())
     if "<!ENTITY" in text:
         raise InputError(f"{path}: XML that declares entities is not read")
-    parser: ElementTree.XMLPullParser = ElementTree.XMLPullParser(("start", "end"))
+    source = io.BytesIO(re.sub(r"^<\?xml\s[^>]*>", "", text).encode())
+    del text  # which can be vast
     depth = 0
     try:
-        for start in range(0, len(text), _PIECE):
-            parser.feed(text[start : start + _PIECE])
-            if start + _PIECE >= len(text):
-                parser.close()
-            for event, element in parser.read_events():  # type: ignore[misc]
-                assert isinstance(element, ElementTree.Element)
-                depth += 1 if event == "start" else -1
-                if depth > MAX_DEPTH:
-                    raise InputError(f"{path}: nested over the limit of {MAX_DEPTH} levels")
-                element.tag = element.tag.rpartition("}")[2]
-                if event == "end" and element.tag in tags:
-                    yield element
-                    element.clear()
+        for event, element in ElementTree.iterparse(source, ("start", "end")):
+            depth += 1 if event == "start" else -1
+            if depth > MAX_DEPTH:
+                raise InputError(f"{path}: nested over the limit of {MAX_DEPTH} levels")
+            element.tag = element.tag.rpartition("}")[2]
+            if event == "end" and element.tag in tags:
+                yield element
+                element.clear()
     except ElementTree.ParseError as error:
         raise InputError(f"{path}: not valid XML: {error}") from None

@@ -76,9 +76,9 @@ def _meant(name: str, users: dict[str, set[int]], total: int) -> str | None:
         # Of two spellings that are as common as each other, the first one used is right.
         if not own.isdisjoint(others) or (len(others), -min(others)) < (len(own), -min(own)):
             continue
-        is_alike = SequenceMatcher(None, _plain(name), _plain(other)).ratio() >= _ALIKE
+        is_alike = SequenceMatcher(None, plain_name(name), plain_name(other)).ratio() >= _ALIKE
         if (
-            _plain(name) == _plain(other)
+            plain_name(name) == plain_name(other)
             or (is_alike and len(others) >= 2 * len(own) and 2 * len(others) > total)
             or (is_rare(len(own), total) and len(own) + len(others) == total)
         ):
@@ -86,7 +86,7 @@ def _meant(name: str, users: dict[str, set[int]], total: int) -> str | None:
     return None
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """A name without case, spaces, joining marks or leading zeros."""
     return re.sub(r"[\s_.-]|(?<![0-9])0+(?=[0-9])", "", name.casefold())
 

@@ -33,30 +33,34 @@ class ImageIndex:
     """Finds images whatever the case of their names, and with or without their suffix."""
 
     def __init__(self) -> None:
-        self._folders: dict[Path, dict[str, list[str]]] = {}
+        self._folders: dict[str, dict[str, list[str]]] = {}
 
     def matches(self, path: Path) -> list[Path]:
-        folder = path.parent
+        return [path.with_name(name) for name in self._names(path)]
+
+    def holds(self, path: Path) -> bool:
+        return bool(self._names(path)) or os.path.isfile(path)  # noqa: PTH113 (never raises)
+
+    def find(self, path: Path) -> Path | None:
+        names = self._names(path)
+        if path.name in names or not names:
+            return path if self.holds(path) else None
+        names = [name for name in names if Path(name).stem == path.name] or names
+        if len(names) > 1:
+            raise ValueError(f"{path} could be {names[0]} or {names[1]}")
+        return path.with_name(names[0])
+
+    def _names(self, path: Path) -> list[str]:
+        """The images in the path's folder that it could mean."""
+        folder, name = os.path.split(path)  # much faster than pathlib
         if folder not in self._folders:
             index = self._folders[folder] = defaultdict(list)
-            for entry in _entries(folder):
+            for entry in _entries(Path(folder)):
                 stem, dot, suffix = _fold(entry.name).rpartition(".")
                 if dot + suffix in IMAGE_SUFFIXES:
                     index[stem].append(entry.name)
                     index[stem + dot + suffix].append(entry.name)
-        return [folder / name for name in self._folders[folder].get(_fold(path.name), ())]
-
-    def holds(self, path: Path) -> bool:
-        return bool(self.matches(path)) or os.path.isfile(path)  # noqa: PTH113 (never raises)
-
-    def find(self, path: Path) -> Path | None:
-        found = self.matches(path)
-        if path in found or (not found and self.holds(path)):
-            return path
-        found = [image for image in found if image.stem == path.name] or found
-        if len(found) > 1:
-            raise ValueError(f"{path} could be {found[0].name} or {found[1].name}")
-        return found[0] if found else None
+        return self._folders[folder].get(_fold(name), [])
 
 
 def locate(
@@ -70,7 +74,7 @@ def locate(
     """
     base = images or (file if file.is_dir() else file.parent)
     places = {name: base / name for name in names}
-    if lost := [n for n in places if (images and n.is_absolute()) or not index.holds(base / n)]:
+    if lost := [n for n in places if (images and n.is_absolute()) or not index.holds(places[n])]:
         roots = [base] if images or len(lost) < len(places) else _nearby(base, file.stem)
         probes = lost[:: max(len(lost) // _PROBES, 1)]
         ranks = {

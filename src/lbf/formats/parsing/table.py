@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,39 +36,48 @@ def column_key(title: str) -> str:
     return re.sub(r"[\W_]", "", title.lower())
 
 
+def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
 class Table:
     """The rows below the first one that `is_header` accepts. `wanted` describes that one."""
 
-    def __init__(self, path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> None:
-        self._path = path
+    def __init__(
+        self, path: Path, is_header: Callable[[list[str]], bool], wanted: str, reading: Reading
+    ) -> None:
+        self._path, self._reading = path, reading
         self._marks: dict[str, str] = {}  # where each decimal mark was first seen
         self._only_thousands, self._has_hundreds = True, False
         head, headers = read_text(path, head=True), []
         for separator in ",;\t|":
-            with suppress(InputError):  # the wrong separator can make a cell too long
-                for line, row in islice(self._split(head, separator, False), _HEADER_WITHIN):
-                    if len(row) > 1 and is_header(row):
-                        headers.append((len(row), separator, line))
+            reader = _reader(split_lines(head), separator)
+            with suppress(csv.Error):  # the wrong separator can make a cell too long
+                for row in islice(reader, _HEADER_WITHIN):
+                    if len(row) > 1 and is_header(list(map(unescape, row))):
+                        headers.append((len(row), separator, reader.line_num))
                         break
         if not headers:
             raise InputError(f"{path}: found no header row with {wanted}")
-        _, self._separator, header_line = max(headers)
-        self._rows = self._split(read_text(path), self._separator, True)
-        self.header = next(row for line, row in self._rows if line >= header_line)
+        _, self._separator, self._header_line = max(headers)
+        # The header is parsed again, since only the whole file shows the encoding.
+        self._lines = split_lines(read_text(path))
+        *_, titles = _reader(islice(self._lines, self._header_line), self._separator)
+        self.header = list(map(unescape, titles))
         while not self.header[-1]:
             self.header.pop()
 
-    def rows(self, reading: Reading) -> Iterator[tuple[str, list[str]]]:
+    def rows(self) -> Iterator[tuple[str, list[str]]]:
         """Each row's place and cells. Empty rows and repeats of the header are left out."""
         width = len(self.header)
-        for line, cells in self._rows:
-            place = f"{self._path}, line {line}"
+        for place, cells in self._split():
             if not any(cells) or cells[:width] == self.header:
                 continue
             if len(cells) < width or any(cells[width:]):
-                reading.reject(f"{place}: {len(cells)} cells, but the header has {width}")
+                self._reading.reject(f"{place}: {len(cells)} cells, but the header has {width}")
             elif _SUMMARY.fullmatch(title := next(filter(None, cells))):
-                reading.reject(f"{place}: {title!r} starts a row of summary figures; delete it")
+                cause = f"{title!r} starts a row of summary figures; delete it"
+                self._reading.reject(f"{place}: {cause}")
             else:
                 yield place, cells[:width]
         if len(self._marks) > 1:
@@ -91,11 +101,16 @@ class Table:
             self._has_hundreds |= bool((values >= 100).any())
         return values
 
-    def _split(self, text: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-        lines = split_lines(text)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-        try:
-            for row in reader:
-                yield reader.line_num, [unescape(cell) for cell in row]
-        except csv.Error as error:
-            raise InputError(f"{self._path}, line {reader.line_num}: {error}") from None
+    def _split(self) -> Iterator[tuple[str, list[str]]]:
+        reader = _reader(self._lines, self._separator, strict=True)
+        while True:
+            start = reader.line_num + 1
+            place = f"{self._path}, line {self._header_line + start}"
+            try:
+                yield place, list(map(unescape, next(reader)))
+            except StopIteration:
+                return
+            except csv.Error as error:
+                if reader.line_num > start:  # an open quote has swallowed other rows
+                    raise InputError(f"{place}: a quote is not closed ({error})") from None
+                self._reading.reject(f"{place}: {error}")

@@ -1,4 +1,4 @@
-"""What every command that reads a data set shares. Each option defaults to None or False."""
+"""The arguments and options that several commands share."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,23 +8,31 @@ import typer
 if TYPE_CHECKING:
     from lbf.formats.dataset import Dataset
 
+ModelArgument = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A file, or a bundled model's name.")
+]
+ModelName = Annotated[
+    str, typer.Option("--model", "-m", help="face68, face68-fast, or a model file.")
+]
+MinSize = Annotated[
+    float | None, typer.Option(min=1, help="The smallest object to look for, in pixels.")
+]
+Pose = Annotated[bool, typer.Option("--pose", help="Add yaw, pitch and roll (68-point faces).")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output file.")]
+Datasets = Annotated[
+    list[Path], typer.Argument(metavar="DATASET...", help="Annotation files or folders.")
+]
 YUp = Annotated[
     bool | None,
     typer.Option(
         "--y-up/--y-down",
         help="Whether y counts from the image's bottom, as in ml-morph's CSV files."
         " By default it does in TPS files only.",
-        show_default=False,
     ),
 ]
 Images = Annotated[
     Path | None,
-    typer.Option(
-        "--images",
-        metavar="DIR",
-        help="The folder of the images, if they are not found from the annotations.",
-        show_default=False,
-    ),
+    typer.Option(metavar="DIR", help="The images' folder, if the annotations do not lead to it."),
 ]
 Classes = Annotated[
     list[str] | None,
@@ -33,7 +41,6 @@ Classes = Annotated[
         metavar="NAME",
         help="The class to read, if the annotations hold several. Repeat it to pool classes,"
         " or give 'all'.",
-        show_default=False,
     ),
 ]
 SkipBad = Annotated[
@@ -46,8 +53,8 @@ def read_all(
     paths: list[Path],
     y_up: bool | None,
     images: Path | None,
-    classes: list[str] | None = None,
-    skip_bad: bool = False,
+    classes: list[str] | None,
+    skip_bad: bool,
 ) -> "Dataset":
     """Several data sets as one."""
     from lbf.formats.annotations import read_dataset
