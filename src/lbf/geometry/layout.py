@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import numpy as np
+
 Group = tuple[int, ...]
 
 
@@ -19,6 +21,10 @@ class OtherDetectors:
     share: float
     headroom: float
     min_size: float
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.share <= 1 and 0 <= self.headroom <= 1 and 0 <= self.min_size <= 100_000):
+            raise ValueError("the layout's figures for other detectors are out of range")
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,13 @@ class Layout:
             group(mirror) if mirror else None,
             (group(eyes[0]), group(eyes[1])) if eyes else None,
             tuple(map(group, given.get("outlines", ()))),
-            tuple((float(x), float(y), float(z)) for x, y, z in mean_3d) if mean_3d else None,
+            _mean_3d(mean_3d) if mean_3d else None,
             OtherDetectors(**others) if others else None,
         )
+
+
+def _mean_3d(points: list[list[float]]) -> tuple[tuple[float, float, float], ...]:
+    near = all(abs(value) <= 10 for point in points for value in point)  # false for NaN too
+    if not (near and np.linalg.matrix_rank(points) >= 2):
+        raise ValueError("the layout's 3-D mean is not a shape of about size 1")
+    return tuple((float(x), float(y), float(z)) for x, y, z in points)
