@@ -121,8 +121,9 @@ class Config:
     min_size: float = 0.0  # pixels; 0 stands for 0.6 of the smallest training objects' size
 
     def __post_init__(self) -> None:
-        if not self.phases:
-            raise InputError("a configuration needs at least one phase")
+        plans = self.phases if isinstance(self.phases, tuple | list) else ()
+        if not plans or not all(isinstance(plan, PhasePlan) for plan in plans):
+            raise InputError("phases must be one or more `lbf.PhasePlan`, given in Python")
         counts = ("samples", "forest_samples", "node_samples", "judge_samples", "detector_samples")
         _check(self, 100, 100_000_000, *counts, "gate_samples", step=1)
         _check(self, 1, 100_000, "starts", "candidates", step=1)
