@@ -25,11 +25,16 @@ from lbf.training.detector.windows import (
 from lbf.training.trees.forest import draw_pools, grow, read_pools
 
 _ROUNDS = 16, 4, 2, 1  # each has one in so many of the trees: early ones only mine background
+# Whatever the settings ask, so that training stays under 4 GB: windows of objects, which take up to
+# 20 kB each with their background, and the draws that a tree grows on.
+_MOST_WINDOWS, _MOST_DRAWS = 120_000, 1_000_000
 _UNIT = 64  # a vote of 1, as an integer
+_FULL_UNIT_TREES = 1024  # more trees get a smaller unit, or their sum would overflow int16
 _RATE = 0.35  # shrinks each vote, so that later trees still have something to learn
 _CANDIDATES = 2048  # every window meets the first trees, so they are chosen with care
 _POOLS = 4  # that serve 16 trees, before new ones are drawn
 _MOST_LOG_WEIGHT = 1.5  # keeps a few mislabelled windows from taking over
+_LEAST_LOG_WEIGHT = -600  # keeps the weights from all becoming 0
 _LEAF_DAMPING = 1e-3  # of all weight, against large votes from nearly empty leaves
 # The shares of new objects' windows that the last threshold, and each one before it, can reject.
 # An object has several windows, so it is lost far less often.
@@ -56,7 +61,7 @@ def boost_detector(
 
     If they are `mirrored`, their second half mirrors the first. `advance` hears the share done.
     """
-    count, distinct = config.detector_samples, len(objects) // (1 + mirrored)
+    count, distinct = min(config.detector_samples, _MOST_WINDOWS), len(objects) // (1 + mirrored)
     spare = distinct >= _SPARE_FROM
     unseen = rng.permutation(distinct) % _SPARED == 0 if spare else np.ones(distinct, bool)
     unseen = np.tile(unseen, 1 + mirrored)
@@ -140,20 +145,21 @@ def _boost(
     prior = np.where(labels > 0, 1 / len(objects), 1 / max(len(background), 1))
     # A window has one landmark, its centre.
     centres, landmarks = flatten(np.full((count, 1), CENTRE)), np.zeros(_POOLS, np.int32)
+    drawn, unit = min(config.node_samples, _MOST_DRAWS), _UNIT * min(_FULL_UNIT_TREES / trees, 1)
     sums, nodes, votes = np.zeros(count), [], []
     for tree in range(trees):
         if tree % LANES == 0:
             pools = draw_pools(_POOLS, 2 * config.pool, REACH, rng)
             values = read_pools(windows, centres, np.arange(count), landmarks, pools, threads)
-        weights = prior * np.exp(np.minimum(-labels * sums, _MOST_LOG_WEIGHT))
+        weights = prior * np.exp(np.clip(-labels * sums, _LEAST_LOG_WEIGHT, _MOST_LOG_WEIGHT))
         cumulative = np.cumsum(weights)
-        draws = (np.arange(config.node_samples) + rng.random()) / config.node_samples
+        draws = (np.arange(drawn) + rng.random()) / drawn
         members = rng.permutation(np.searchsorted(cumulative, draws * cumulative[-1]))
         k = tree % _POOLS
         tests, leaves = grow(pools[k], values[k], targets, members, TESTS, config, rng)
         pull, mass = (np.bincount(leaves, each, 2**TESTS) for each in (weights * labels, weights))
-        vote = np.rint(_UNIT * _RATE * pull / (mass + _LEAF_DAMPING * cumulative[-1]))
-        sums += vote[leaves] / _UNIT
+        vote = np.rint(unit * _RATE * pull / (mass + _LEAF_DAMPING * cumulative[-1]))
+        sums += vote[leaves] / unit
         nodes.append(tests)
         votes.append(vote)
     return np.stack(nodes), np.array(votes, np.int16)
