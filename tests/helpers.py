@@ -1,6 +1,9 @@
 import numpy as np
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
 
-from lbf import PhasePlan
+from lbf import PhasePlan, Sample
+from lbf.geometry.known_layouts import known_layout
 
 BOX = (175, 70, 275, 175)  # the astronaut's face
 # Settings that train in about a second.
@@ -14,6 +17,14 @@ SMALL = {
     "judge_samples": 2000,
     "judge_trees": 48,
 }
+# Settings for a detector that finds drawn objects, in about as long.
+SMALL_DETECTOR = {
+    "detector_samples": 3000,
+    "detector_trees": 32,
+    "gate_samples": 3000,
+    "gate_trees": 64,
+}
+seeds = st.integers(0, 2**32).map(np.random.default_rng)
 
 
 def numbers(shape):
@@ -25,3 +36,16 @@ def gap(first, second):
     """The mean distance between two shapes' points, in pixels."""
     first, second = (getattr(each, "points", each) for each in (first, second))
     return np.linalg.norm(first - second, axis=-1).mean()
+
+
+def drawn_face(rng):
+    """The outlines of the mean face, turned a little, on a mottled ground of 128 pixels."""
+    layout = known_layout("face68")
+    x, y, z = np.transpose(layout.mean_3d)
+    shape = x + 1j * y + z * complex(*rng.normal(0, 0.1, 2))
+    shape *= rng.uniform(55, 75) * np.exp(0.1j * rng.normal())
+    points = np.column_stack([shape.real, shape.imag]) + rng.uniform(54, 74, 2)
+    image = Image.fromarray(rng.integers(150, 230, (8, 8), np.uint8)).resize((384, 384))
+    for line in layout.outlines:
+        ImageDraw.Draw(image).line((3 * points[list(line)] + 1).ravel().tolist(), 30, 4)
+    return Sample(np.asarray(image.reduce(3)), points)

@@ -1,4 +1,8 @@
-"""The kernels' work in plain NumPy, written for clarity alone."""
+"""The kernels' work in plain NumPy, written for clarity alone.
+
+A fit rounds to whole pixels at every stage, so a difference in the last bit can send it another
+way. The oracle therefore computes in float32 where the kernels do, and adds up in their order.
+"""
 
 import numpy as np
 
@@ -11,18 +15,44 @@ def grey(image):
     return (image[..., :3].astype(int) @ [19595, 38470, 7471] + 32768) >> 16
 
 
+def complex_of(points):
+    return np.ravel(points).astype(np.float32).view(np.complex64)
+
+
+def moved(shape, a, t):
+    """a * shape + t."""
+    a, t, u, v = np.complex64(a), np.complex64(t), shape.real, shape.imag
+    return (t.real + a.real * u - a.imag * v) + 1j * (t.imag + a.imag * u + a.real * v)
+
+
+def total(terms):
+    """The sum, as a vector of 16 lanes takes it: lane by lane, and then by halves."""
+    lanes = sum(np.pad(terms, (0, -len(terms) % 16)).reshape(-1, 16))
+    while len(lanes) > 1:
+        lanes = sum(lanes.reshape(2, -1))
+    return complex(lanes[0])
+
+
 def pose(mean, shape):
     """a and t, so that a * mean + t is nearest to the complex shape."""
-    return np.linalg.lstsq(np.column_stack([mean, np.ones(len(mean))]), shape)[0]
+    solver = np.linalg.pinv(np.vander(mean.astype(complex), 2)).astype(np.complex64)
+    return [
+        total(np.column_stack([row * shape.real, 1j * row * shape.imag]).ravel()) for row in solver
+    ]
 
 
 def cut(image, a, t, width, height, taps, skip=1):
-    image, summed = grey(image)[::skip], 0
+    image, summed, columns = grey(image)[::skip], 0, np.arange(width, dtype=np.float32)
+
+    def nearest(step, starts, count):
+        places = columns * np.float32(step) + np.float32(starts + 0.5)
+        return np.floor(places).clip(0, count - 1).astype(int)
+
     offsets = (np.arange(taps) + 0.5) / taps - 0.5
     for offset in (offsets + 1j * offsets[:, None]).ravel():
-        z = t + a * (np.arange(width) + 1j * np.arange(height)[:, None] + offset)
-        x = np.floor(z.real + 0.5).clip(0, image.shape[1] - 1).astype(int)
-        y = np.floor(z.imag / skip + 0.5).clip(0, image.shape[0] - 1).astype(int)
+        lines = t + a * (1j * np.arange(height)[:, None] + offset)
+        x = nearest(a.real, lines.real, image.shape[1])
+        y = nearest(a.imag / skip, lines.imag / skip, image.shape[0])
         summed += image[y, x]
     return summed // taps**2
 
@@ -74,38 +104,38 @@ def leaves(planes, shape, stage):
     return walk(planes, stage.nodes, xs, ys)
 
 
-def outputs(stage, lit):
-    summed = stage.weights[np.arange(len(lit)), lit].sum(axis=0, dtype=float)
-    return stage.bias + (summed * stage.scales) @ stage.basis
+def outputs(stage, lit, before=0):
+    """before + bias + (the lit leaves' summed weights * scales) @ basis."""
+    summed = stage.weights[np.arange(len(lit)), lit].sum(axis=0).astype(np.float32)
+    terms, result = (summed * stage.scales)[:, None] * stage.basis, before + stage.bias
+    for block in np.split(terms, range(32, len(terms), 32)):
+        result = sum(block[0::2], result) + sum(block[1::2])
+    return result
 
 
-def frame(mean, shape, patch):
-    """The patch's pose in the image."""
-    a, t = pose(mean, shape)
+def frame(a, t, patch):
+    """The pose of the patch, for an object with the pose a and t."""
     return a / patch.scale, t - a / patch.scale * complex(patch.width - 1, patch.height - 1) / 2
 
 
-def fit(cascade, image, shape):
-    """The points, their errors and the score, from a complex start."""
-    mean = cascade.mean.astype(float) @ [1, 1j]
+def align(cascade, image, box):
+    """The points, their errors and the score. The shape lies in the image as a * shape + t."""
+    left, top, right, bottom = box
+    a, t = np.sqrt((right - left) * (bottom - top)), complex(left + right, top + bottom) / 2
+    mean, shape = complex_of(cascade.mean), complex_of(cascade.start)
     detail = max(phase.patch.scale * phase.patch.taps for phase in cascade.phases)
-    skip = max(int(abs(pose(mean, shape)[0]) / detail + 0.6), 1)
+    skip = max(int(abs(a * pose(mean, shape)[0]) / detail + 0.6), 1)
     for phase in cascade.phases:
         patch = phase.patch
-        a, t = frame(mean, shape, patch)
+        pixel, corner = frame(*pose(mean, shape), patch)
+        shape, a, t = moved(shape, 1 / pixel, -corner / pixel), a * pixel, a * corner + t
         planes = channels(cut(image, a, t, patch.width, patch.height, patch.taps, skip))
         for stage in phase.stages:
-            moves = outputs(stage, leaves(planes, (shape - t) / a, stage))
-            shape = shape + a * (moves.reshape(-1, 2) @ [1, 1j])
-    verdict = outputs(cascade.judge, leaves(planes, (shape - t) / a, cascade.judge))
+            shape = complex_of(outputs(stage, leaves(planes, shape, stage), shape.view(np.float32)))
+    verdict = outputs(cascade.judge, leaves(planes, shape, cascade.judge)).astype(float)
     score = np.prod(1 / (1 + np.exp(-verdict[-2:])))
-    return np.column_stack([shape.real, shape.imag]), verdict[:-2].clip(0.3) ** 4 * abs(a), score
-
-
-def align(cascade, image, box):
-    left, top, right, bottom = box
-    size, middle = np.sqrt((right - left) * (bottom - top)), complex(left + right, top + bottom) / 2
-    return fit(cascade, image, size * (cascade.start.astype(float) @ [1, 1j]) + middle)
+    points = moved(shape, a, t).view(np.float32).reshape(-1, 2)
+    return points, verdict[:-2].clip(0.3) ** 4 * abs(a), score
 
 
 def window_sums(detector, patch):

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import oracle
 import pytest
-from helpers import BOX
+from helpers import BOX, seeds
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -23,8 +23,6 @@ from lbf.runtime.scanner import TAPS, Scanner
 from lbf.runtime.suppression import strongest
 from lbf.training.trees.regression import solve
 from lbf.training.trees.split_kernels import BLOCK, SPLIT, grow_scratch, grow_tree, pool_leaves
-
-seeds = st.integers(0, 2**32).map(np.random.default_rng)
 
 
 def random_nodes(rng, trees, tests):
@@ -96,49 +94,42 @@ def test_channels_and_trees(rng, contrast):
     assert np.array_equal(got, oracle.leaves(oracle.channels(patch), shape, stage))
 
 
-def agree(shape, points, errors, score):
-    return (
-        np.allclose(shape.points, points, atol=0.01)
-        and np.allclose(shape.errors, errors, atol=0.01)
-        and shape.score == pytest.approx(score, abs=1e-4)
+def assert_as_the_oracle(model, image, box):
+    shape = model.align(image, box)
+    points, errors, score = oracle.align(model.views[0].cascade, image, box)
+    assert np.array_equal(shape.points, points)
+    assert shape.errors == pytest.approx(errors, rel=1e-5)
+    assert shape.score == pytest.approx(score, rel=1e-5)
+
+
+@given(seeds)
+def test_random_cascades(photo, rng):
+    count = int(rng.integers(2, 40))
+    mean = rng.uniform(-0.5, 0.5, (count, 2)).astype(np.float32)
+    phases = tuple(
+        Phase(Patch(32, 36, 24, taps), (random_stage(rng, count, 2 * count),) * 2)
+        for taps in rng.integers(1, 5, 2).tolist()
     )
+    cascade = Cascade(mean, 0.9 * mean, phases, random_stage(rng, count, count + 2))
+    model = Model((View(cascade),), Layout.numbered(count))
+    assert_as_the_oracle(model, photo[:300, :300], BOX + rng.uniform(-30, 30, 4))
 
 
-def test_random_cascades(photo):
-    """Rounding can put a rare pixel on the other side of an edge, after which fits part ways."""
-    same = []
-    for rng in map(np.random.default_rng, range(30)):
-        count = int(rng.integers(2, 40))
-        mean = rng.uniform(-0.5, 0.5, (count, 2)).astype(np.float32)
-        phases = tuple(
-            Phase(Patch(32, 36, 24, taps), (random_stage(rng, count, 2 * count),) * 2)
-            for taps in (1, 2)
-        )
-        cascade = Cascade(mean, 0.9 * mean, phases, random_stage(rng, count, count + 2))
-        box = BOX + rng.uniform(-30, 30, 4)
-        shape = Model((View(cascade),), Layout.numbered(count)).align(photo, box)
-        same.append(agree(shape, *oracle.align(cascade, photo, box)))
-    assert np.mean(same) >= 0.9
-
-
-def test_bundled_models(bundled, photo):
-    boxes = BOX + np.random.default_rng(0).uniform(-8, 8, (12, 4))
-    pairs = [
-        (bundled.align(photo, box), oracle.align(bundled.views[0].cascade, photo, box))
-        for box in boxes
-    ]
-    assert sum(agree(shape, *wanted) for shape, wanted in pairs) >= 8
-    assert all(abs(shape.points - wanted[0]).mean() < 1 for shape, wanted in pairs)
+@pytest.mark.parametrize("zoom", [1, 3])  # of a large face, only some rows are read
+def test_bundled_models(bundled, photo, zoom):
+    image = photo[:230, :330].repeat(zoom, axis=0).repeat(zoom, axis=1)
+    for box in BOX + np.random.default_rng(0).uniform(-8, 8, (12, 4)):
+        assert_as_the_oracle(bundled, image, zoom * box)
 
 
 def test_features_are_the_lit_leaves(fast, photo, face):
-    cascade = fast.views[0].cascade
-    shape, mean = face.points.astype(float) @ [1, 1j], cascade.mean.astype(float) @ [1, 1j]
+    cascade, shape = fast.views[0].cascade, face.points.astype(float) @ [1, 1j]
+    mean = cascade.mean.astype(float) @ [1, 1j]
     for number, (patch, stage) in enumerate(cascade.stages):
-        a, t = oracle.frame(mean, shape, patch)
+        a, t = oracle.frame(*np.linalg.lstsq(np.vander(mean, 2), shape)[0], patch)
         planes = oracle.channels(oracle.cut(photo, a, t, patch.width, patch.height, patch.taps))
         wanted = oracle.leaves(planes, (shape - t) / a, stage)
-        assert (fast.features(photo, face.points, number) == wanted).mean() > 0.98
+        assert np.array_equal(fast.features(photo, face.points, number), wanted)
 
 
 def test_scan(face68, photo):
