@@ -4,9 +4,11 @@ from pathlib import Path
 import leaves
 import numpy as np
 import pytest
+from helpers import SMALL
 from hypothesis import settings
 
 import lbf
+from lbf.cli.app import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -58,3 +60,24 @@ def specimens():
     """Fifty pictures of one leaf each."""
     rng, layout = np.random.default_rng(0), lbf.Layout(leaves.NAMES)
     return lbf.Dataset(lbf.Sample(*leaves.specimen(rng, 128), layout=layout) for _ in range(50))
+
+
+@pytest.fixture(scope="session")
+def leaf_model(specimens):
+    """It starts from the whole image, and has not seen the last ten specimens."""
+    return lbf.train(specimens[:40], **SMALL)
+
+
+@pytest.fixture
+def lbf_(tmp_path, monkeypatch, capsys):
+    """The `lbf` command, in a folder of its own. It returns all that was printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments, status=0):
+        with pytest.raises(SystemExit) as end:
+            main([str(each) for each in arguments])
+        out, err = capsys.readouterr()
+        assert end.value.code == status and "unexpected" not in err, err
+        return out + err
+
+    return call

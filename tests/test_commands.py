@@ -16,25 +16,10 @@ from helpers import gap
 from PIL import Image
 
 import lbf
-from lbf.cli.app import main
 from lbf.formats.atomic import claiming
 from lbf.formats.video import VideoWriter
 
 ROOT = Path(__file__).parents[1]
-
-
-@pytest.fixture
-def lbf_(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments, status=0):
-        with pytest.raises(SystemExit) as end:
-            main([str(each) for each in arguments])
-        out, err = capsys.readouterr()
-        assert end.value.code == status and "unexpected" not in err, err
-        return out + err
-
-    return call
 
 
 def test_the_tutorial(lbf_):

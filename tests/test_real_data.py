@@ -63,3 +63,25 @@ def test_the_quick_preset_beats_dlibs_trainer(data_folder):
 
     model = lbf.train(lbf.read_dataset(data_folder / "300w" / "train.json"), "quick")
     assert lbf.evaluate(model, test_faces()).mean <= 7.72
+
+
+@pytest.mark.parametrize(
+    "name", ["flywings/wings.tps", "london/points.csv", "300w/train.json", "aflw/train.json"]
+)
+def test_ordinary_sets_are_not_refused(data_folder, name, caplog):
+    from lbf.training.data.checks import checked
+
+    data = lbf.read_dataset(data_folder / name)
+    assert len(checked(data, trust_y=False)) == len(data)
+    assert "many fits will fail" not in caplog.text
+
+
+def test_the_error_reported_for_fish_that_face_both_ways(data_folder, caplog):
+    fish = lbf.read_dataset(data_folder / "salmon" / "data.yaml")
+    model = lbf.train(fish, "quick")
+    result, record = lbf.evaluate(model, fish), model.training
+    # A few failed fits make most of the mean, so that of some 40 fish is rough.
+    # The set's `val` split also has more of the rarer hand: 61%, against 19%.
+    standard_error = result.errors.std() / record["held_out"] ** 0.5
+    assert abs(record["held_out_error"] - result.mean) < 2 * standard_error
+    assert "mirror images" in caplog.text

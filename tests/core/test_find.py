@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from helpers import BOX, gap
@@ -64,6 +66,36 @@ def test_sizes_limit_the_search(face68, photo):
 def test_a_detector_of_ones_own(face68, photo, face):
     good, bad = face68.find(photo, detector=lambda image: [(20, 300, 120, 400), BOX])
     assert gap(good, face) < 1 and bad.score < 0.1
+
+
+def size_of(shape):
+    return np.ptp(shape.points.astype(float), axis=0).prod() ** 0.5
+
+
+@pytest.mark.parametrize("any_rotation", [False, True])
+@pytest.mark.parametrize("start", ["its detector", "boxes", "the whole image"])
+def test_size_limits_hold_however_a_fit_starts(
+    fast, photo, leaf_model, specimens, start, any_rotation
+):
+    model, image = (leaf_model, specimens[40].image) if "whole" in start else (fast, photo)
+    detector = (lambda image: [BOX]) if start == "boxes" else None
+    find = partial(model.find, image, detector=detector, any_rotation=any_rotation)
+    size = size_of(find()[0])
+    for limit in size * np.array([0.2, 0.9, 0.97, 0.995, 1.005, 1.03, 1.1, 4]):
+        larger, smaller = find(min_size=limit), find(max_size=limit)
+        assert all(size_of(shape) >= limit for shape in larger)
+        assert all(size_of(shape) <= limit for shape in smaller)
+        if abs(limit / size - 1) > 0.02:  # a fit's size varies a little with its start
+            kept = larger if limit < size else smaller
+            assert kept and size_of(kept[0]) == pytest.approx(size, rel=0.02)
+
+
+def test_size_limits_choose_among_the_boxes_of_a_detector(fast, photo):
+    image = np.hstack([photo, resized(photo, 2)[:512]])
+    boxes = [BOX, np.multiply(BOX, 2) + np.array([512, 0, 512, 0])]
+    find = partial(fast.find, image, detector=lambda image: boxes)
+    (small,), (large,) = find(max_size=140), find(min_size=140)
+    assert small.box[2] < 512 < large.box[0] and find(min_size=120, max_size=160) == []
 
 
 def as_phone_jpeg(picture, path):

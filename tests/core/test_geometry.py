@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 
 import lbf
 from lbf.cores import parallel_map, tapering_slices
-from lbf.geometry.known_layouts import known_layout
+from lbf.geometry.known_layouts import known_layout, recognise
 from lbf.geometry.similarity import fit_pose, mean_shape, to_complex
 from lbf.geometry.symmetry import find_mirror
 
@@ -28,6 +30,24 @@ def test_the_mirror_map_is_found_only_where_it_is_certain():
     assert find_mirror(mean_shape(FRONT[None] * np.exp(0.03j))) == FACE68.mirror
     for rng in map(np.random.default_rng, range(200)):
         assert find_mirror(mean_shape(to_complex(rng.random((1, 7, 2))))) is None
+
+
+@pytest.mark.parametrize("layout", [FACE68, lbf.Layout.numbered(3)])
+def test_a_layout_is_plain_data(layout):
+    again = lbf.Layout.from_dict(json.loads(json.dumps(layout.to_dict())))
+    assert again == layout and hash(again) == hash(layout)
+
+
+def test_the_face_layout_agrees_with_itself():
+    mirror, (left, right) = np.array(FACE68.mirror), FACE68.eyes
+    assert np.array_equal(SOLID[mirror] * [-1, 1, 1], SOLID)
+    assert set(mirror[list(left)]) == set(right)
+    assert {point for line in FACE68.outlines for point in line} == set(range(68))
+
+
+def test_faces_are_recognised_only_with_their_points_in_order():
+    assert recognise(40 * np.exp(0.4j) * FRONT + 9) == FACE68
+    assert recognise(FRONT[::-1]) is recognise(FRONT[:-1]) is recognise(np.roll(FRONT, 1)) is None
 
 
 @given(angles, angles, angles)

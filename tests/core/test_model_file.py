@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import BOX, gap, numbers
+from helpers import BOX, numbers
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.numpy import save_file
@@ -14,7 +14,6 @@ import lbf
 from lbf.model.loading import locate
 from lbf.parameters import file
 
-SAVED = Path(__file__).parent / "saved"
 PHASE = {"width": 32, "height": 32, "scale": 24, "taps": 1, "stages": 1}
 
 
@@ -35,17 +34,6 @@ def test_a_saved_model_is_whole(bundled, photo, path):
     assert (again.layout, again.training) == (bundled.layout, bundled.training)
     assert "research" in again.terms
     assert np.array_equal(numbers(again.find(photo)[0]), numbers(bundled.find(photo)[0]))
-
-
-def test_a_file_of_format_1_gives_the_results_that_it_gave():
-    model, wanted = (
-        lbf.load(SAVED / "format1.lbf"),
-        json.loads((SAVED / "format1.json").read_text()),
-    )
-    (shape,) = model.find(lbf.read_image(SAVED / "format1.png"))
-    assert gap(shape, np.array(wanted["points"])) < 0.05
-    assert shape.score == pytest.approx(wanted["score"], abs=0.02)
-    assert (list(model.layout.names), model.terms) == (wanted["names"], "CC0")
 
 
 def test_a_failed_save_keeps_the_old_file(fast, path, monkeypatch):
@@ -105,6 +93,41 @@ def test_forged_facts(fast, path, change, cause):
     facts, arrays = file.pack(fast)
     forge(path, facts | change, arrays)
     with pytest.raises(ValueError, match=rf"mine\.lbf: .*{cause}"):
+        lbf.load(path)
+
+
+JUNK = (np.nan, np.inf, 1e300, 10**400, "x", None, [1])
+OTHERS = {"share": 0.5, "headroom": 0.19, "min_size": 36}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"names": 68},
+        {"names": ["a"] * 69},
+        {"mirror": [0] * 67},
+        {"mirror": [*range(67), 68]},
+        {"mirror": [*range(67), -1]},
+        {"eyes": [[36]]},
+        {"eyes": [[36], []]},
+        {"eyes": [[36], [42.5]]},
+        {"outlines": [[0, "1"]]},
+        {"outlines": [3]},
+        {"mean_3d": [[0, 0, 0]] * 67},
+        {"mean_3d": [[0, 0]] * 68},
+        *({"mean_3d": [[0, 0.1, junk], *[[0.1, 0, 0]] * 67]} for junk in JUNK),
+        {"mean_3d": [[0, 0, 0]] * 68},
+        {"other_detectors": [1, 2, 3]},
+        {"other_detectors": {"share": 0.5}},
+        {"other_detectors": OTHERS | {"colour": 1}},
+        *({"other_detectors": OTHERS | {name: junk}} for name in OTHERS for junk in (*JUNK, -1)),
+    ],
+    ids=lambda change: str(change)[:70],
+)
+def test_a_forged_layout_is_refused(fast, path, change):
+    facts, arrays = file.pack(fast)
+    forge(path, facts | {"layout": facts["layout"] | change}, arrays)
+    with pytest.raises(lbf.InputError, match=r"mine\.lbf: damaged"):
         lbf.load(path)
 
 

@@ -12,9 +12,9 @@ from lbf.geometry.similarity import to_complex, to_points
 from lbf.training.data.imputation import fill_missing
 
 
-@pytest.fixture(scope="module")
-def model(specimens):
-    return lbf.train(specimens[:40], **SMALL)
+@pytest.fixture
+def model(leaf_model):
+    return leaf_model
 
 
 def with_points(data, change):
