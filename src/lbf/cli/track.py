@@ -40,7 +40,7 @@ def track(
     from lbf.formats.atomic import claiming
     from lbf.formats.video import read_video
     from lbf.model.loading import load
-    from lbf.tracking import video as job
+    from lbf.tracking.video import track as follow
 
     camera = re.fullmatch(r"(?:/dev/video)?([0-9]+)", video) if not Path(video).is_file() else None
     as_csv = format == "csv" if format else bool(output and output.suffix.lower() == ".csv")
@@ -60,7 +60,7 @@ def track(
         fitter = load(model)
         records = Records(fitter.layout, pose)
         source = stack.enter_context(read_video(int(camera[1]) if camera else video))
-        tracked = job.track(fitter, source, smooth=smooth, min_size=min_size, draw=draw)
+        tracked = follow(fitter, source, smooth=smooth, min_size=min_size, draw=draw)
         stack.enter_context(closing(tracked))
         show = bool(output) or quiet or not sys.stdout.isatty()
         update = stack.enter_context(console.progress("Tracking", source.duration, show=show))

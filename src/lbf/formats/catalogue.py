@@ -12,21 +12,22 @@ class Format(NamedTuple):
 
     module: str
     suffix: str
-    has_names: bool
-    has_boxes: bool
-    extra: tuple[str, ...] | None
+    extra: tuple[str, ...] | None = ()
+    has_names: bool = True
+    has_boxes: bool = True
 
     def holds(self, key: str, columns: Collection[str]) -> bool:
         return key in columns and key != "curves" if self.extra is None else key in self.extra
 
 
+_TPS_KEYS = ("score", "id", "scale", "comment", "curves")
 WRITABLE = {
-    "coco": Format("coco", ".json", True, True, ("score",)),
-    "csv": Format("csv_points", ".csv", True, True, None),
-    "dlib": Format("dlib_xml", ".xml", True, True, ("score",)),
-    "tps": Format("tps", ".tps", False, False, ("score", "id", "scale", "comment", "curves")),
-    "pts": Format("pts", "", False, False, ()),
-    "yolo": Format("yolo", "", True, True, ()),
+    "coco": Format("coco", ".json", extra=("score",)),
+    "csv": Format("csv_points", ".csv", extra=None),
+    "dlib": Format("dlib_xml", ".xml", extra=("score",)),
+    "tps": Format("tps", ".tps", _TPS_KEYS, has_names=False, has_boxes=False),
+    "pts": Format("pts", "", has_names=False, has_boxes=False),
+    "yolo": Format("yolo", ""),
 }
 
 

@@ -12,7 +12,7 @@ from lbf.errors import InputError
 from lbf.formats.images import IMAGE_SUFFIXES
 
 _PROBES = 24  # names tried in each folder that might hold the images
-_MAX_FOLDERS = 200
+_MAX_FOLDERS = 200  # subfolders tried in a folder, so that a search stays quick
 _IMAGE_FOLDER = re.compile(r".*(image|img|photo|picture)s?", re.IGNORECASE)
 _LABEL_FOLDER = re.compile(r"(.*[_-])?(ann|annot\w*|labels?|landmarks?)", re.IGNORECASE)
 
@@ -77,15 +77,16 @@ def locate(
     if lost := [n for n in places if (images and n.is_absolute()) or not index.holds(places[n])]:
         roots = [base] if images or len(lost) < len(places) else _nearby(base, file.stem)
         probes = lost[:: max(len(lost) // _PROBES, 1)]
-        ranks = {
-            (root, depth): (hits, root == base, depth, _names_folder(file.stem, root))
-            for depth in range(1, max(len(name.parts) for name in probes) + 1)
-            if len({_tail(name, depth) for name in places}) == len(places)
-            for root in roots
-            if (hits := sum(index.holds(root / _tail(name, depth)) for name in probes))
-            # Another folder can hold a few unrelated images with the same names.
-            and (root == base or 2 * hits > len(probes))
-        }
+        # Best is the place with most of the images; then `base`, and the longest part of the names.
+        ranks = {}
+        for depth in range(1, max(len(name.parts) for name in probes) + 1):
+            if len({_tail(name, depth) for name in places}) < len(places):
+                continue
+            for root in roots:
+                hits = sum(index.holds(root / _tail(name, depth)) for name in probes)
+                # Another folder can hold a few unrelated images with the same names.
+                if hits > (0 if root == base else len(probes) / 2):
+                    ranks[root, depth] = hits, root == base, depth, _names_folder(file.stem, root)
         if ranks:
             top = max(ranks.values())
             (root, depth), *rivals = (key for key, rank in ranks.items() if rank == top)
@@ -121,6 +122,7 @@ def _names_folder(stem: str, folder: Path) -> bool:
 
 
 def _tail(name: Path, depth: int) -> Path:
+    """The last `depth` parts of a name."""
     return Path(*name.parts[bool(name.anchor) :][-depth:])
 
 
