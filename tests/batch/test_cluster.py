@@ -1,3 +1,4 @@
+import asyncio
 import logging
 from pathlib import Path
 
@@ -76,6 +77,7 @@ def test_a_run_waits_for_its_first_worker_and_hears_its_warnings(cluster, tmp_pa
 
 def test_a_run_outlives_its_only_worker_and_names_the_photo_that_kills_it(cluster, tmp_path):
     cluster.scale(1)
+    cluster.sync(asyncio.wait_for, cluster, 60)  # a nanny that is still starting restarts nothing
     results = list(predict(SpotModel(die_at=20), tmp_path, scheduler=cluster.scheduler_address))
     assert columns(results) == [None if x == 20 else x for x in range(50)]
     assert "20.png: workers died" in results[20].error
