@@ -28,6 +28,21 @@ class OtherDetectors:
 
 
 @dataclass(frozen=True)
+class Cover:
+    """Something that often covers a part of the object, which training paints in.
+
+    Each of `pieces` is a group of landmarks, whose hull it covers, and `margin` object sizes more.
+    share: of training images that get it. darkest, brightest: its grey levels.
+    """
+
+    pieces: tuple[Group, ...]
+    margin: float
+    share: float
+    darkest: float
+    brightest: float
+
+
+@dataclass(frozen=True)
 class Layout:
     """The landmarks' names and what else is known of them. Numbers index into `names`.
 
@@ -35,6 +50,7 @@ class Layout:
     eyes: two groups of landmarks. The distance between their means normalises errors.
     outlines: lines to draw. A closed one ends with its first landmark.
     mean_3d: the mean shape with depth, of size 1 about 0: x right, y down, z away from the camera.
+    sliding: landmarks that mark the object's outline, and so slide over it as it turns.
     """
 
     names: tuple[str, ...]
@@ -42,7 +58,9 @@ class Layout:
     eyes: tuple[Group, Group] | None = None
     outlines: tuple[Group, ...] = ()
     mean_3d: tuple[tuple[float, float, float], ...] | None = field(default=None, repr=False)
+    sliding: Group = ()
     other_detectors: OtherDetectors | None = None
+    covers: tuple[Cover, ...] = ()
 
     def __len__(self) -> int:
         return len(self.names)
@@ -76,7 +94,12 @@ class Layout:
             (group(eyes[0]), group(eyes[1])) if eyes else None,
             tuple(map(group, given.get("outlines", ()))),
             _mean_3d(mean_3d) if mean_3d else None,
+            group(given["sliding"]) if given.get("sliding") else (),
             OtherDetectors(**others) if others else None,
+            tuple(
+                Cover(**cover | {"pieces": tuple(map(group, cover["pieces"]))})
+                for cover in given.get("covers", ())
+            ),
         )
 
 
