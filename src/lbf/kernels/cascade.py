@@ -141,7 +141,7 @@ def run_cascade(
                     centre = compose(Frame(1.0, 0.0, width / 2, height / 2), frame)
                     reach = _PREFETCH_REACH * object_size
                 patch = grey_patch(channels, width, height)
-                sample_patch(image, frame, width, height, stage.taps, skip, patch)
+                sample_patch(image, frame, 1.0, width, height, stage.taps, skip, patch)
                 compute_channels(channels, width, height)
             if s < header.prefetching_stages:
                 prefetch_rows(image, centre.x, centre.y, reach, skip, s, header.prefetching_stages)

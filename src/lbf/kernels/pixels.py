@@ -179,20 +179,22 @@ def _read_slowly(
 def sample_patch(
     image: ImageRecord,
     frame: Frame,
+    hand: float,
     width: int,
     height: int,
     taps: int,
     skip: int,
     patch: Pointer[uint8],
 ) -> None:
-    """Fill `patch` (height, width), which `frame` places on the image.
+    """Fill `patch` (height, width), which `frame` places on the image, whose x is taken times `hand`.
 
-    The width is a multiple of 16 up to MAX_PATCH_WIDTH. A patch pixel is the mean of taps x taps
-    nearest pixels, spread over its area. Those are clamped to the image, whatever the frame, and
-    come from every `skip`-th row.
+    So a `hand` of -1 reads the mirror image. The width is a multiple of 16 up to MAX_PATCH_WIDTH.
+    A patch pixel is the mean of taps x taps nearest pixels, spread over its area. Those are clamped
+    to the image, whatever the frame, and come from every `skip`-th row.
     """
     (a, b, x, y), colour = frame, image.colour_stride
     ay, by, y = a / skip, b / skip, y / skip
+    ax, bx, x = a * hand, b * hand, x * hand
     last_x, last_y = image.width - 1, (image.height - 1) // skip
     extent = _Extent(last_x, last_y, image.pixel_stride, image.row_stride * skip)
     span = abs(last_x * extent.pixel_stride) + abs(last_y * extent.row_stride)
@@ -207,7 +209,7 @@ def sample_patch(
         count = lines * width
         for tap in range(taps * taps):
             du, top = (tap % taps + 0.5) / taps - 0.5, start + (tap // taps + 0.5) / taps - 0.5
-            grid = _Grid(a, b, ay, by, x + a * du, y + by * du)
+            grid = _Grid(ax, bx, ay, by, x + ax * du, y + by * du)
             # A colour is read as four bytes, which would overrun at the image's last pixel.
             if fast and (_write_offsets(grid, top, lines, width, extent, offsets) or not colour):
                 for i in range(0, count, 8):  # so that the waits for memory overlap

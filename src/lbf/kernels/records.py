@@ -81,17 +81,28 @@ class TileRecord:
     origin: complex
     width: int  # the patch pixels that the windows' centres cover
     height: int
+    taps: int  # image pixels that are averaged along each side of a patch pixel
 
 
 class WindowRecord:
-    """A window that passed the detector."""
+    """A window that passed a detector."""
 
-    centre: complex  # in its tile's patch
-    votes: float
+    tile: int
+    centre: complex  # in that tile's patch
+    votes: float  # of boosted trees
 
 
-IMAGE, PROGRAM, STAGE, TILE, WINDOW = map(
-    dtype_of, (ImageRecord, ProgramRecord, StageRecord, TileRecord, WindowRecord)
+class LayerRecord:
+    """One layer of a network. `parameters.network.Layer` describes it."""
+
+    size: int
+    stride: int
+    channels: int
+    weights_at: int  # in floats, from the start of the network's weights
+
+
+IMAGE, PROGRAM, STAGE, TILE, WINDOW, LAYER = map(
+    dtype_of, (ImageRecord, ProgramRecord, StageRecord, TileRecord, WindowRecord, LayerRecord)
 )
 
 

@@ -90,7 +90,7 @@ def scan_tile(
     columns, rows = tile.width // STRIDE, tile.height // STRIDE
     width, height = tile.width + 2 * REACH, tile.height + 2 * REACH
     frame, patch = frame_of(tile.axis, tile.origin), grey_patch(planes, width, height)
-    sample_patch(images[0], frame, width, height, taps, int64(1), patch)
+    sample_patch(images[0], frame, 1.0, width, height, taps, int64(1), patch)
     compute_channels(planes, width, height)
 
     anchor = splat(0, int32, LANES)
@@ -128,6 +128,6 @@ def scan_tile(
                 if here[x + 1] > before and here[x + 1] >= after:  # of equals, the first wins
                     peak = found[count]
                     peak.centre = complex(STRIDE * x + REACH, STRIDE * y + REACH)
-                    peak.votes = here[x + 1]
+                    peak.tile, peak.votes = index, here[x + 1]
                     count += 1
     return count

@@ -24,7 +24,7 @@ def sample_patches(
     for n in range(count):
         frame = frame_of(axes[n], origins[n])
         image = images[min(n, len(images) - 1)]
-        sample_patch(image, frame, width, height, taps, int64(1), pointer(patches[n]))
+        sample_patch(image, frame, 1.0, width, height, taps, int64(1), pointer(patches[n]))
 
 
 @inline

@@ -81,6 +81,21 @@ class ImageRefs:
         records["pixel_stride"] *= -1
         return ImageRefs(records, self._owned)
 
+    def cut_to(self, boxes: np.ndarray) -> tuple["ImageRefs", np.ndarray]:
+        """The parts of the images within `boxes` (N, 4), and their first pixels, as complex (N,)."""
+        records = self.records.copy()
+        last = np.column_stack([records["width"], records["height"]]) - 1
+        first = boxes[:, :2].clip(0, last).astype(int)
+        records["width"], records["height"] = (boxes[:, 2:].clip(first, last).astype(int) - first + 1).T
+        left, top = first.T
+        records["address"] += left * records["pixel_stride"] + top * records["row_stride"]
+        return ImageRefs(records, self._owned), left + 1j * top
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """Which of the complex `points` lie in the first image."""
+        (width, height), x, y = self.sides, points.real, points.imag
+        return (x >= 0) & (y >= 0) & (x < width) & (y < height)
+
     def __len__(self) -> int:
         return len(self.records)
 

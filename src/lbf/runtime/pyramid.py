@@ -3,42 +3,78 @@
 from functools import lru_cache
 from itertools import pairwise, product
 from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lbf.kernels.records import TILE
-from lbf.kernels.scan import RUN
-from lbf.kernels.trees import REACH
 
-LEVEL_STEP = 1.22  # from one searched size to the next: a window bears a tenth either way
-MAX_TILE_WIDTH, MAX_TILE_HEIGHT = 320, 192  # so that a tile's channels fit the L2 cache
+MAX_TILE_WIDTH, MAX_TILE_HEIGHT = 320, 192  # so that a tile's work stays in the caches
+_LARGEST = 1.25  # times the image's shorter side: an object can reach past the edges
+
+
+def taps_for(pixel: Any) -> Any:
+    """The image pixels to average along each side of a patch pixel that is `pixel` of them long.
+
+    Two are enough against aliasing up to 3.5. Patches with larger pixels are few, so they get three.
+    """
+    return 2 + (pixel > 3.5)
+
+
+class Tiling(NamedTuple):
+    """How a detector wants its pyramid.
+
+    scale: the object's size in tile pixels. level_step: the ratio of one level's size to the last's.
+    margin: the pixels from a patch's first one to the edge of what its windows cover.
+    column_step, row_step: a tile's sides are multiples of these.
+    """
+
+    scale: float
+    level_step: float
+    margin: float
+    row_step: int
+    column_step: int = 0
+
+
+class SearchRange(NamedTuple):
+    """The object sizes to look for, in pixels, and the directions, as complex numbers of length 1.
+
+    All but the first direction are tried only for objects from `smallest_turned` up.
+    """
+
+    smallest: float
+    largest: float = np.inf
+    directions: tuple[complex, ...] = (1 + 0j,)
+    smallest_turned: float = 0
+
+
+def all_directions(count: int) -> tuple[complex, ...]:
+    return tuple(np.exp(2j * np.pi * np.arange(count) / count).tolist())
 
 
 @lru_cache(maxsize=64)
-def pyramid_tiles(
-    width: int, height: int, finest: float, coarsest: float, turns: int
-) -> np.ndarray:
-    """The tile records that cover an image in each of `turns` directions, finest level first.
-
-    `finest` and `coarsest` are image pixels to a tile pixel.
-    """
+def pyramid_tiles(width: int, height: int, tiling: Tiling, wanted: SearchRange) -> np.ndarray:
+    """The tile records that cover an image, finest level first. Any of them can be scanned."""
+    scale, step = tiling.scale, tiling.level_step
+    finest = max(wanted.smallest, scale / 2) / scale  # less would show no detail
+    coarsest = min(wanted.largest, _LARGEST * min(width, height)) / scale
     corners = np.array([0, width, 1j * height, width + 1j * height]) - (0.5 + 0.5j)
-    directions = np.exp(2j * np.pi * np.arange(turns) / turns).tolist()
     tiles = []
-    pixel = finest * LEVEL_STEP**0.25  # the first level still reaches down to `finest`
-    while pixel <= coarsest * LEVEL_STEP**0.5:
-        for direction in directions:
+    pixel = finest * step**0.25  # the first level still reaches down to `finest`
+    while pixel <= coarsest * step**0.5:
+        turned = pixel * scale * step**0.5 >= wanted.smallest_turned
+        for direction in wanted.directions if turned else wanted.directions[:1]:
             axis = float(pixel) * direction
             seen = corners / axis
             xs, ys = seen.real.tolist(), seen.imag.tolist()
             first = complex(min(xs), min(ys))
             for (x, columns), (y, rows) in product(
-                _split(max(xs) - min(xs), MAX_TILE_WIDTH, RUN),
-                _split(max(ys) - min(ys), MAX_TILE_HEIGHT, 4),
+                _split(max(xs) - min(xs), MAX_TILE_WIDTH, tiling.column_step or tiling.row_step),
+                _split(max(ys) - min(ys), MAX_TILE_HEIGHT, tiling.row_step),
             ):
-                origin = axis * (first + complex(x - REACH + 1, y - REACH + 1))
-                tiles.append((axis, origin, columns, rows))
-        pixel *= LEVEL_STEP
+                origin = axis * (first + complex(x - tiling.margin, y - tiling.margin))
+                tiles.append((axis, origin, columns, rows, taps_for(pixel)))
+        pixel *= step
     return np.array(tiles, TILE)
 
 

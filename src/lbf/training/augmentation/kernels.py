@@ -65,7 +65,20 @@ class EllipseRecord:
     zoom: float  # texture pixels to an image pixel
 
 
-CROP, TONE, BANDS, ELLIPSE = map(dtype_of, (CropRecord, ToneRecord, BandsRecord, EllipseRecord))
+class HullRecord:
+    """How a convex shape that is painted into an image looks."""
+
+    image: int
+    level: float32  # at its centre
+    slope_x: float32  # the share by which that changes from pixel to pixel
+    slope_y: float32
+    texture: float32  # how strongly another image shows on it
+
+
+CROP, TONE, BANDS, ELLIPSE, HULL = map(
+    dtype_of, (CropRecord, ToneRecord, BandsRecord, EllipseRecord, HullRecord)
+)
+HULL_DIRECTIONS = np.exp(2j * np.pi * np.arange(16) / 16)
 
 
 @kernel
@@ -268,3 +281,32 @@ def blur(images: np.ndarray, passes: np.ndarray, scratch: np.ndarray) -> None:
                 store(spare, i, blend(before, load(image, i, LANES), after))
             for i in range(width, size - width, LANES):
                 store(image, i, load(spare, i, LANES))
+
+
+@kernel
+def paint_hulls(hulls: np.ndarray, reaches: np.ndarray, images: np.ndarray) -> None:
+    """Paint convex shapes, with edges one pixel soft.
+
+    Shape m holds the points that reach no further than reaches[m] in any of the HULL_DIRECTIONS.
+    Its texture is the next image, upside down.
+    """
+    count, height, width = images.shape
+    quarter = len(HULL_DIRECTIONS) // 4
+    for m in range(len(hulls)):
+        hull, reach = hulls[m], reaches[m]
+        right, bottom, left, top = reach[0], reach[quarter], -reach[2 * quarter], -reach[3 * quarter]
+        image, donor = images[hull.image], images[(hull.image + 1) % count]
+        for y in range(max(int(top), 0), min(int(bottom) + 2, height)):
+            line, texture = pointer(image[y]), pointer(donor[height - 1 - y])
+            light = 1 + hull.slope_y * (y - (top + bottom) / 2)
+            for x in range(max(int(left), 0) // LANES * LANES, min(int(right) + 2, width), LANES):
+                xs, share = ramp(float32, LANES) + x, splat(1, float32, LANES)
+                for k in range(len(HULL_DIRECTIONS)):
+                    direction = HULL_DIRECTIONS[k]
+                    room = xs * -direction.real + (reach[k] + 0.5 - y * direction.imag)
+                    share = minimum(share, room)
+                level = ((xs - (left + right) / 2) * hull.slope_x + light) * hull.level
+                level += (convert(load(texture, x, LANES), float32) - 128) * hull.texture
+                own = convert(load(line, x, LANES), float32)
+                mixed = own + (minimum(maximum(level, 0), 255) - own) * maximum(share, 0)
+                store(line, x, convert(convert(mixed + 0.5, int32), uint8))

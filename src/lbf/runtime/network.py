@@ -1,0 +1,97 @@
+"""Running a network over an image pyramid, or on single windows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lbf.geometry.similarity import Pose
+from lbf.kernels.network import OUTPUTS, run_network
+from lbf.kernels.records import LAYER, TILE, WINDOW
+from lbf.kernels.simd import LANES
+from lbf.parameters.network import LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y, VIEWS, Network
+from lbf.runtime.images import ImageRefs
+from lbf.runtime.memory import aligned_bytes
+from lbf.runtime.pyramid import Tiling, taps_for
+
+LEVEL_STEP = 2**0.5  # from one searched size to the next: a network corrects a fifth either way
+_MOST_CORRECTION = 2  # object sizes, radians or log sizes: more is only ever said of background
+_ROOM = 1024  # results that a call of the kernel can give, beside those of one tile
+
+
+@dataclass(frozen=True, eq=False)
+class Sightings:
+    """What a network says of N windows.
+
+    poses: of the objects that they would show. facings: (N, 11) a logit for each way to face.
+    """
+
+    poses: Pose
+    log_odds: np.ndarray
+    facings: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.log_odds)
+
+    def __getitem__(self, chosen: slice | np.ndarray) -> "Sightings":
+        return Sightings(self.poses[chosen], self.log_odds[chosen], self.facings[chosen])
+
+
+class NetworkRunner:
+    """A network, ready to run from any number of threads."""
+
+    def __init__(self, network: Network) -> None:
+        self._scale, self._window, self._stride = network.scale, network.window, network.stride
+        self._border = network.window - network.stride
+        self.tiling = Tiling(network.scale, LEVEL_STEP, (self._border - 1) / 2, self._stride)
+        self._layers = np.zeros(len(network.layers), LAYER)
+        weights, start = [layer.weights.ravel() for layer in network.layers], 0
+        for record, layer in zip(self._layers, network.layers, strict=True):
+            record["size"], record["stride"] = layer.size, layer.stride
+            record["channels"], record["weights_at"] = layer.channels, start
+            start += layer.weights.size
+        self._weights = aligned_bytes(4 * start).view(np.float32)
+        self._weights[:] = np.concatenate(weights)
+        self._most_taps = max(len(layer.weights) for layer in network.layers)
+        # The most values that a layer gives for each pixel of a patch.
+        shrinks = np.cumprod(self._layers["stride"]) ** 2
+        self._density = max(float((self._layers["channels"] / shrinks).max()), 1)
+
+    def scan(self, image: ImageRefs, tiles: np.ndarray, least: float) -> Sightings:
+        """The windows of `tiles` whose log odds reach `least`."""
+        if not len(tiles):
+            return self._decode(tiles, np.empty(0, WINDOW), np.empty((0, OUTPUTS), np.float32))
+        width, height = int(tiles["width"].max()), int(tiles["height"].max())
+        pixels = (width + self._border + LANES) * (height + self._border)
+        values = -(-int(self._density * pixels) // LANES) * LANES + LANES
+        buffers = aligned_bytes(8 * values, clear=False).view(np.float32).reshape(2, values)
+        offsets = np.empty(pixels + self._most_taps, np.int32)
+        room = width * height // self._stride**2 + _ROOM
+        network = self._border, self._stride, float(least), self._layers, self._weights
+        windows, outputs, done = [], [], 0
+        while done < len(tiles):
+            found, values_found = np.empty(room, WINDOW), np.empty((room, OUTPUTS), np.float32)
+            count, done = run_network(
+                image.records, tiles, done, *network, buffers, offsets, found, values_found
+            )
+            windows.append(found[:count].tobytes())
+            outputs.append(values_found[:count].copy())
+        joined = np.frombuffer(b"".join(windows), WINDOW)
+        return self._decode(tiles, joined, np.concatenate(outputs))
+
+    def look(self, image: ImageRefs, poses: Pose) -> Sightings:
+        """One window on each of the objects that are supposed at `poses` (N,)."""
+        tiles = np.empty(len(poses), TILE)
+        tiles["axis"] = pixel = poses.axis / self._scale
+        tiles["origin"] = poses.origin - pixel * (1 + 1j) * (self._window - 1) / 2
+        tiles["width"] = tiles["height"] = self._stride
+        tiles["taps"] = taps_for(abs(pixel))
+        return self.scan(image, tiles, -np.inf)
+
+    def _decode(self, tiles: np.ndarray, windows: np.ndarray, outputs: np.ndarray) -> Sightings:
+        pixel, corner = tiles["axis"][windows["tile"]], tiles["origin"][windows["tile"]]
+        expected = Pose(pixel * self._scale, corner + pixel * windows["centre"])
+        # A damaged network can give anything, and fmin and fmax also replace NaN.
+        said = np.fmax(np.fmin(outputs[:, :VIEWS], _MOST_CORRECTION), -_MOST_CORRECTION).T
+        turn = np.exp(said[LOG_SIZE] + 1j * said[ROLL])
+        within = Pose(turn, said[SHIFT_X] + 1j * said[SHIFT_Y])
+        return Sightings(within.then(expected), outputs[:, LOG_ODDS], outputs[:, VIEWS:])
