@@ -80,7 +80,7 @@ def train(
     from lbf.formats.atomic import beside, claiming
     from lbf.training.train import train as run
 
-    changes = _parse(settings) | ({"any_rotation": True} if any_rotation else {})
+    changes: dict[str, Any] = _parse(settings) | ({"any_rotation": True} if any_rotation else {})
     checkpoint = beside(output, ".checkpoint")
     with claiming(output, inputs=datasets, overwrite=overwrite), _progress() as report:
         model = run(

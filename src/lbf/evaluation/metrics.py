@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from lbf.cached import cached_property
 from lbf.cores import parallel_map
 from lbf.errors import InputError
 from lbf.formats.dataset import Dataset, Sample, by_image

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from lbf.cached import cached_property
 from lbf.errors import InputError
 from lbf.geometry.boxes import Box, bounds
 from lbf.geometry.layout import Layout
@@ -29,6 +29,8 @@ class Sample:
     box: the object's box, if the file gives one.
     origin: the file and the place in it, for messages.
     extra: what a format keeps beside the points, such as a TPS file's SCALE.
+    visible: (L,) float32, if the file says: 1 for a point that can be seen, 0 for one that cannot,
+    NaN for no word. An unseen point with a place is covered, and one without is hidden.
     """
 
     source: Path | np.ndarray
@@ -37,6 +39,7 @@ class Sample:
     layout: Layout | None = None
     origin: str = ""
     extra: Mapping[str, str] = field(default_factory=dict)
+    visible: np.ndarray | None = None
 
     def __init__(
         self,
@@ -46,6 +49,7 @@ class Sample:
         layout: Layout | None = None,
         origin: str = "",
         extra: Mapping[str, object] | None = None,
+        visible: "ArrayLike | None" = None,
     ) -> None:
         try:
             self.__dict__.update(
@@ -56,6 +60,8 @@ class Sample:
                 origin=origin,
                 extra={key: str(value) for key, value in (extra or {}).items()},
             )
+            if visible is not None:
+                self.__dict__.update(visible=_checked_visible(visible, len(self.points)))
         except (TypeError, ValueError, OverflowError) as error:
             place = origin or (source if isinstance(source, str | os.PathLike) else "sample")
             raise InputError(f"{place}: {error}") from None
@@ -133,6 +139,13 @@ class Dataset(Sequence[Sample]):
         points.flags.writeable = False
         return points.reshape(len(self), len(self.layout), 2)
 
+    @cached_property
+    def visible(self) -> np.ndarray:
+        """(N, L) float32, as in `Sample`; NaN for the samples that do not say."""
+        unknown = np.full(len(self.layout), np.nan)
+        rows = [unknown if sample.visible is None else sample.visible for sample in self]
+        return np.array(rows, np.float32).reshape(len(self), len(self.layout))
+
     @property
     def inputs(self) -> list[Path]:
         """The annotation files and the images: what an output must not replace."""
@@ -191,7 +204,8 @@ def conform(sample: Sample, index: int, layout: Layout, owner: str) -> Sample:
     lacking = [name for name in layout.names if name not in places]
     if not lacking:
         order = [places[name] for name in layout.names]
-        return replace(sample, points=sample.points[order], layout=layout)
+        visible = None if sample.visible is None else sample.visible[order]
+        return replace(sample, points=sample.points[order], layout=layout, visible=visible)
     if is_numbered(sample.layout) or is_numbered(layout):
         return replace(sample, layout=layout)
     raise InputError(f"{sample.describe(index)}: no landmark {lacking[0]!r}, which {owner} has")
@@ -229,6 +243,13 @@ def _checked_points(given: "ArrayLike", layout: Layout | None) -> np.ndarray:
         raise ValueError(f"the coordinate {points[wild][0]:g} cannot be a place in an image")
     points[np.isnan(points).any(axis=1)] = np.nan
     return points.astype(np.float32)
+
+
+def _checked_visible(given: "ArrayLike", count: int) -> np.ndarray:
+    visible = np.array(given, np.float32)
+    if visible.shape != (count,) or (abs(visible - 0.5) > 0.5).any():
+        raise ValueError(f"visible is not {count} numbers from 0 to 1")
+    return visible
 
 
 def _checked_box(given: "ArrayLike") -> Box:

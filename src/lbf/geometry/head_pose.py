@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.geometry.known_layouts import known_layout
+from lbf.geometry.known_layouts import is_layout, known_layout
 from lbf.geometry.layout import Layout
 
 _FACE = known_layout("face68")
-_MEAN = np.array(_FACE.mean_3d)
-_CAMERA = np.linalg.pinv(_MEAN)
+# The jaw line slides as the head turns, which would make every turn look smaller.
+_FIXED = np.setdiff1d(np.arange(len(_FACE)), _FACE.sliding)
+_MEAN = np.array(_FACE.mean_3d)[_FIXED]
+_CAMERA = np.linalg.pinv(_MEAN - _MEAN.mean(axis=0))
 
 
 class HeadPose(NamedTuple):
@@ -27,16 +29,16 @@ class HeadPose(NamedTuple):
 
 def has_head_pose(layout: Layout) -> bool:
     """Whether `head_pose` knows the points of this layout."""
-    return len(layout) == len(_FACE) and layout.eyes == _FACE.eyes
+    return is_layout(layout, "face68")
 
 
 def head_pose(shape: Any) -> HeadPose:
     """The pose of a shape or of its points (68, 2), as seen by a distant camera."""
     points = np.asarray(getattr(shape, "points", shape), float)
-    if points.shape != (len(_MEAN), 2) or not np.isfinite(points).all():
+    if points.shape != (len(_FACE), 2) or not np.isfinite(points).all():
         raise InputError(f"head pose needs 68 finite points, (68, 2), not {points.shape}")
     # The best linear view of the mean face, made rigid, gives the rotation's first two rows.
-    u, _, v = np.linalg.svd((_CAMERA @ (points - points.mean(axis=0))).T, full_matrices=False)
+    u, _, v = np.linalg.svd((_CAMERA @ points[_FIXED]).T, full_matrices=False)
     across, down = u @ v
     away = np.cross(across, down)
     yaw, pitch = np.arctan2(away[0], away[2]), -np.arcsin(away[1].clip(-1, 1))

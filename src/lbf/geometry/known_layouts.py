@@ -3,6 +3,7 @@
 import tomllib
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,26 @@ _TOLERANCE = 0.15
 
 
 @cache
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads((_FOLDER / f"{name}.toml").read_text("utf-8"))
+
+
+@cache
 def known_layout(name: str) -> Layout:
-    given = tomllib.loads((_FOLDER / f"{name}.toml").read_text("utf-8"))
+    given = _read(name)
     return Layout.from_dict(given | {"names": range(len(given["mean_3d"]))})
+
+
+def is_layout(layout: Layout, name: str) -> bool:
+    """Whether a model's layout has the points of a known one. Their names can differ."""
+    known = known_layout(name)
+    return len(layout) == len(known) and layout.eyes == known.eyes
+
+
+def framings_of(layout: Layout) -> dict[str, Any]:
+    """The ways that other programs want such an object cropped, by name."""
+    names = (path.stem for path in _FOLDER.glob("*.toml"))
+    return next((_read(name).get("framings", {}) for name in names if is_layout(layout, name)), {})
 
 
 def recognise(mean: np.ndarray) -> Layout | None:

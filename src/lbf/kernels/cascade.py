@@ -1,4 +1,4 @@
-"""Running a whole cascade, from a program as `records.ProgramRecord` describes it."""
+"""Running whole cascades, from a program as `records.ProgramRecord` describes it."""
 
 import math
 
@@ -7,12 +7,16 @@ from numpy import float32, float64, int8, int32, int64
 
 from lbf.kernels.channels import compute_channels, grey_patch
 from lbf.kernels.frames import Frame, compose, invert, map_points, zoom_of
-from lbf.kernels.jit import inline, kernel
-from lbf.kernels.pixels import prefetch_rows, sample_patch
+from lbf.kernels.jit import inline, kernel, part
+from lbf.kernels.pixels import brighten, prefetch_rows, sample_patch
 from lbf.kernels.records import (
     CACHE_LINE,
+    FACING,
+    MOVES,
     PROGRAM,
     STAGE,
+    VERDICT,
+    VISIBILITY,
     ImageRecord,
     StageRecord,
     fit_layout,
@@ -32,11 +36,13 @@ from lbf.kernels.simd import (
 )
 from lbf.kernels.trees import anchor_points, padded, regress, walk_trees
 
+FROM_POINTS = -1
 _fit_layout = inline(fit_layout)
 _SMALLEST_BOX = 1e-6  # pixels; it keeps the first frame invertible
 # Rows are skipped from 1.4 image rows to a patch row on, which adds 0.01 to the error.
 _SKIP_ROUNDING = 0.6
 _PREFETCH_REACH = 0.58  # object sizes from the centre: about what the finer patches cover
+_SOFT_END = 0.1  # regressed chances bend within this of 0 and 1, so they keep their order
 _LEAST_ROOT = 0.3  # of an expected error, which is then a hundredth of a patch pixel
 
 
@@ -56,11 +62,11 @@ def _dot(first: Pointer[float32], second: Pointer[float32], size: int) -> float:
 
 
 @inline
-def _box_frame(image: ImageRecord) -> Frame:
+def _box_frame(image: ImageRecord, hand: float) -> Frame:
     """From a box of size 1 about the origin to the image's box."""
     size = math.sqrt((image.right - image.left) * (image.bottom - image.top))
     x, y = (image.left + image.right) / 2, (image.top + image.bottom) / 2
-    return Frame(max(size, _SMALLEST_BOX), 0.0, x, y)
+    return Frame(max(size, _SMALLEST_BOX), 0.0, hand * x, y)
 
 
 @inline
@@ -92,41 +98,89 @@ def _write_verdict(
     fit[layout.score] = 1 / ((1 + math.exp(-is_object)) * (1 + math.exp(-is_good)))
 
 
+@inline
+def _write_visibility(outputs: Pointer[float32], landmarks: int, visible: Pointer[float32]) -> None:
+    soft, half = float32(_SOFT_END), float32(0.5)
+    for i in range(landmarks):
+        distance = abs(outputs[i] - half)
+        beyond = max(distance - (half - soft), float32(0))
+        distance = min(distance, half - soft) + soft - soft * soft / (soft + beyond)
+        visible[i] = half + distance if outputs[i] > half else half - distance
+
+
+@inline
+def _hide_outside(image: ImageRecord, landmarks: int, fit: Pointer[float32]) -> None:
+    visible, edge = at(fit, _fit_layout(landmarks).visible), float32(-0.5)
+    right, bottom = float32(image.width) + edge, float32(image.height) + edge
+    for i in range(landmarks):
+        x, y = fit[2 * i], fit[2 * i + 1]
+        inside = (x >= edge) & (x <= right) & (y >= edge) & (y <= bottom)
+        visible[i] = visible[i] if inside else float32(0)
+
+
+@inline
+def _swap(values: Pointer[float32], i: int, j: int) -> None:
+    values[i], values[j] = values[j], values[i]
+
+
+@part
+def _mirror_fit(fit: Pointer[float32], landmarks: int, mirror: Pointer[int32]) -> None:
+    """Flip a fit about x = 0, and let each landmark change places with its mirror image."""
+    layout = _fit_layout(landmarks)
+    for i in range(landmarks):
+        fit[2 * i] = -fit[2 * i]
+        j = int64(mirror[i])
+        if j < i:
+            _swap(fit, 2 * i, 2 * j)
+            _swap(fit, 2 * i + 1, 2 * j + 1)
+            _swap(fit, layout.errors + i, layout.errors + j)
+            _swap(fit, layout.visible + i, layout.visible + j)
+
+
 @kernel
 def run_cascade(
-    program: np.ndarray, images: np.ndarray, from_boxes: bool, fits: np.ndarray, scratch: np.ndarray
+    program: np.ndarray, images: np.ndarray, box_facing: int, fits: np.ndarray, scratch: np.ndarray
 ) -> None:
-    """Fill each of `fits`, starting from its image's box or else from the points that it holds.
+    """Fill each of `fits`, starting from its image's box with the facing `box_facing`.
 
+    If that is FROM_POINTS, a fit starts from the points and the facing that it holds.
     fits: float32, end to end as `fit_layout` says. images: one for each fit, or one for all.
     scratch: `scratch_bytes` of uint8.
     """
     code = pointer(program)
     header = record(code, PROGRAM, 0)
     landmarks = header.landmarks
-    size, fit_size = padded(2 * landmarks), _fit_layout(landmarks).size
-    projector = recast(at(code, header.projector_at), float32)
+    size, layout = padded(2 * landmarks), _fit_layout(landmarks)
+    mirror = recast(at(code, header.mirror_at), int32)
     channels = align(pointer(scratch), CACHE_LINE)
     leaves = at(channels, header.channel_bytes)
     points = recast(at(leaves, header.leaf_bytes), float32)
     verdict, anchors = at(points, size), recast(at(points, 3 * size), int32)
 
-    for n in range(len(fits) // fit_size):
-        image, fit = images[min(n, len(images) - 1)], at(pointer(fits), n * fit_size)
+    for n in range(len(fits) // layout.size):
+        image, fit = images[min(n, len(images) - 1)], at(pointer(fits), n * layout.size)
+        if box_facing != FROM_POINTS:
+            fit[layout.facing] = box_facing
+        facing = record(at(code, header.facings_at), FACING, int64(fit[layout.facing]))
+        hand, projector = facing.hand, recast(at(code, facing.projector_at), float32)
         # `points` stay small numbers near the origin, and `frame` takes them to the image.
         store(points, size - LANES, splat(0, float32, LANES))
-        if from_boxes:
-            frame = _box_frame(image)
-            start = recast(at(code, header.start_at), float32)
+        if box_facing != FROM_POINTS:
+            frame = _box_frame(image, hand)
+            start = recast(at(code, facing.start_at), float32)
             map_points(start, landmarks, Frame(1.0, 0.0, 0.0, 0.0), points)
         else:
+            if hand < 0:
+                _mirror_fit(fit, landmarks, mirror)
             frame = Frame(1.0, 0.0, float64(fit[0]), float64(fit[1]))
             map_points(fit, landmarks, invert(frame), points)
 
+        for i in range(landmarks):  # unless a stage knows better
+            fit[layout.visible + i] = 1
         width = height = skip = int64(0)
         centre, reach = frame, 0.0
-        for s in range(header.stages):
-            stage = record(at(code, header.stages_at), STAGE, s)
+        for s in range(facing.stages):
+            stage = record(at(code, facing.stages_at), STAGE, s)
             if stage.width:
                 width, height = stage.width, stage.height
                 step = _patch_frame(stage, projector, points, size)
@@ -136,15 +190,18 @@ def run_cascade(
                     # Waiting for the image's memory is the largest cost of a fit. So all patches
                     # read the same few rows, and those load while the first stages run.
                     object_size = zoom_of(frame) * stage.scale
-                    spacing = object_size / header.finest_rows + _SKIP_ROUNDING
+                    spacing = object_size / facing.finest_rows + _SKIP_ROUNDING
                     skip = int64(spacing if 1 < spacing < 1e9 else 1.0)
                     centre = compose(Frame(1.0, 0.0, width / 2, height / 2), frame)
                     reach = _PREFETCH_REACH * object_size
                 patch = grey_patch(channels, width, height)
-                sample_patch(image, frame, 1.0, width, height, stage.taps, skip, patch)
+                sample_patch(image, frame, hand, width, height, stage.taps, skip, patch)
+                brighten(patch, width * height, stage.least_white)
                 compute_channels(channels, width, height)
-            if s < header.prefetching_stages:
-                prefetch_rows(image, centre.x, centre.y, reach, skip, s, header.prefetching_stages)
+            if s < facing.prefetching_stages:
+                prefetch_rows(
+                    image, hand * centre.x, centre.y, reach, skip, s, facing.prefetching_stages
+                )
 
             # The local binary features: the leaf that each tree reaches.
             anchor_points(points, landmarks, anchors)
@@ -152,11 +209,11 @@ def run_cascade(
             nodes, trees = recast(at(code, stage.nodes_at), int32), stage.trees
             walk_trees(channels, width, height, anchors, owners, nodes, trees, stage.tests, leaves)
 
-            # The global regression, which moves the points or, for the judge, gives the verdict.
-            result = verdict if stage.is_judge else points
+            # The global regression, which moves the points or else says something of them.
+            result = points if stage.gives == MOVES else verdict
             for i in range(0, stage.outputs, LANES):
                 bias = load(recast(at(code, stage.bias_at), float32), i, LANES)
-                store(result, i, bias if stage.is_judge else bias + load(points, i, LANES))
+                store(result, i, bias + load(points, i, LANES) if stage.gives == MOVES else bias)
             regress(
                 leaves,
                 trees,
@@ -168,6 +225,12 @@ def run_cascade(
                 stage.outputs,
                 result,
             )
-            if stage.is_judge:
+            if stage.gives == VERDICT:
                 _write_verdict(verdict, landmarks, float32(zoom_of(frame)), fit)
+            elif stage.gives == VISIBILITY:
+                _write_visibility(verdict, landmarks, at(fit, layout.visible))
+
         map_points(points, landmarks, frame, fit)
+        if hand < 0:
+            _mirror_fit(fit, landmarks, mirror)
+        _hide_outside(image, landmarks, fit)

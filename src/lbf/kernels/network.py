@@ -5,6 +5,7 @@ has 16 outputs, of which the first is the log odds that the window shows an obje
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import float32, int32, int64, uint8
@@ -52,7 +53,8 @@ def _run(
     sample_patch(image, frame, 1.0, padded(width), height, taps, int64(1), patch)
     for y in range(height):
         write_logarithms(at(patch, y * padded(width)), width, at(given, y * width))
-    extent = Extent(int64(1), height, width, int64(1))
+    one: Any = int64(1)  # a literal 1 would have a type of its own
+    extent = Extent(one, height, width, one)
     for n in range(len(layers)):
         layer = layers[n]
         count = layer.size * layer.size * extent.channels

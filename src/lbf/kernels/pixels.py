@@ -231,6 +231,27 @@ def sample_patch(
 
 
 @part
+def brighten(patch: Pointer[uint8], size: int, least_white: int) -> None:
+    """Multiply a dark patch until its brightest pixel is `least_white`. `size` is a multiple of 64.
+
+    The channels discount gradients of a few grey levels as noise, and a dim photo has no others.
+    """
+    if not least_white:
+        return
+    brightest = splat(0, uint8, 64)
+    for i in range(0, size, 64):
+        brightest = maximum(brightest, load(patch, i, 64))
+        if bits(brightest > least_white - 1):  # as in most patches, soon
+            return
+    white = 1
+    while bits(brightest > white):
+        white += 1
+    gain = 256 * least_white // white
+    for i in range(0, size, LANES):
+        store(patch, i, convert(convert(load(patch, i, LANES), int32) * gain >> 8, uint8))
+
+
+@part
 def prefetch_rows(
     image: ImageRecord, x: float, y: float, reach: float, skip: int, band: int, bands: int
 ) -> None:

@@ -7,17 +7,22 @@ import math
 
 import numpy as np
 
-from lbf.kernels.jit import tiny_kernel
+from lbf.kernels.jit import inline, tiny_kernel
+from lbf.kernels.records import fit_layout
+
+_fit_layout = inline(fit_layout)
 
 
 @tiny_kernel
-def enclose(fits: np.ndarray, mean: np.ndarray, thinnest: float, poses: np.ndarray) -> None:
+def enclose(fits: np.ndarray, means: np.ndarray, thinnest: float, poses: np.ndarray) -> None:
     """Fill `poses` (2, N) with those of the tight boxes about `fits`, turned as the shapes are.
 
-    mean: (L,) complex, centred. A box is widened until its sides have the ratio `thinnest`.
+    means: (F, L) complex and centred, for each facing.
+    A box is widened until its sides have the ratio `thinnest`.
     """
+    facing = _fit_layout(means.shape[1]).facing
     for n in range(len(fits)):
-        turn = 0j
+        mean, turn = means[int(fits[n, facing])], 0j
         for i in range(len(mean)):
             turn += mean[i].conjugate() * complex(fits[n, 2 * i], fits[n, 2 * i + 1])
         turn = turn * (1 / abs(turn)) if abs(turn) > 0 else 1 + 0j
@@ -31,6 +36,26 @@ def enclose(fits: np.ndarray, mean: np.ndarray, thinnest: float, poses: np.ndarr
         shorter = max(min(right - left, bottom - top), thinnest * longer)
         poses[0, n] = turn * math.sqrt(longer * shorter)
         poses[1, n] = turn * complex(left + right, top + bottom) * 0.5
+
+
+@tiny_kernel
+def compare_shapes(fits: np.ndarray, means: np.ndarray, distances: np.ndarray) -> None:
+    """Add to `distances` (N, F) the squared Procrustes distances from `fits` to `means` (F, L).
+
+    The means are complex and centred, and their squares sum to 1.
+    """
+    count = means.shape[1]
+    for n in range(len(fits)):
+        middle, spread = 0j, 1e-30
+        for i in range(count):
+            middle += complex(fits[n, 2 * i], fits[n, 2 * i + 1]) * (1 / count)
+        for i in range(count):
+            spread += (fits[n, 2 * i] - middle.real) ** 2 + (fits[n, 2 * i + 1] - middle.imag) ** 2
+        for f in range(len(means)):
+            shared = 0j
+            for i in range(count):
+                shared += means[f, i].conjugate() * complex(fits[n, 2 * i], fits[n, 2 * i + 1])
+            distances[n, f] += 1 - (shared.real**2 + shared.imag**2) / spread
 
 
 @tiny_kernel

@@ -37,21 +37,32 @@ class ImageRecord:
 
 
 class ProgramRecord:
-    """The head of a program: one block of memory that holds all of a cascade's arrays.
+    """The head of a program: one block of memory that holds all arrays of a model's cascades.
 
     Fields that end in `_at` give an array's place, in bytes from the start of the program.
     Coordinates are interleaved, x then y, and padded to a multiple of 16.
     """
 
     landmarks: int
+    facings_at: int  # a FacingRecord for each
+    mirror_at: int  # (L,) int32: the landmark that each becomes in a mirror image
+    channel_bytes: int  # of scratch memory, for the largest patch
+    leaf_bytes: int  # of scratch memory, for the largest stage
+
+
+class FacingRecord:
+    """A view's cascade, as it is or mirrored. The two share all arrays."""
+
+    hand: float  # -1 if the cascade runs on the image's mirror image, and else 1
     stages: int
     stages_at: int  # a StageRecord for each
     start_at: int  # (2 L,) float32: the first shape, in a box of size 1 about the origin
     projector_at: int  # (4, 2 L) float32: from a shape to the pose of the mean shape on it
-    channel_bytes: int  # of scratch memory, for the largest patch
-    leaf_bytes: int  # of scratch memory, for the largest stage
     finest_rows: int  # image rows across the object that the finest patch reads
     prefetching_stages: int  # the first stages, during which those rows load
+
+
+MOVES, VERDICT, VISIBILITY = range(3)  # what a stage's outputs can be
 
 
 class StageRecord:
@@ -61,7 +72,8 @@ class StageRecord:
     height: int
     scale: int
     taps: int
-    is_judge: int  # whether the outputs are errors and log odds, and not a move
+    least_white: int
+    gives: int  # MOVES, VERDICT or VISIBILITY
     trees: int
     tests: int
     rank: int
@@ -101,9 +113,10 @@ class LayerRecord:
     weights_at: int  # in floats, from the start of the network's weights
 
 
-IMAGE, PROGRAM, STAGE, TILE, WINDOW, LAYER = map(
-    dtype_of, (ImageRecord, ProgramRecord, StageRecord, TileRecord, WindowRecord, LayerRecord)
+IMAGE, PROGRAM, FACING, STAGE = map(
+    dtype_of, (ImageRecord, ProgramRecord, FacingRecord, StageRecord)
 )
+TILE, WINDOW, LAYER = map(dtype_of, (TileRecord, WindowRecord, LayerRecord))
 
 
 class FitLayout(NamedTuple):
@@ -111,15 +124,19 @@ class FitLayout(NamedTuple):
     the rest is. All of it is of one type, so a median or a mean of fits is that of their rows."""
 
     errors: int  # (L,) each point's expected error
+    visible: int  # (L,) the chance that each point can be seen
     score: int
+    facing: int  # the number of the view, or mirrored view, that is fitted
     size: int
 
 
 def fit_layout(landmarks: int) -> FitLayout:
-    return FitLayout(2 * landmarks, 3 * landmarks, 3 * landmarks + 1)
+    return FitLayout(
+        2 * landmarks, 3 * landmarks, 4 * landmarks, 4 * landmarks + 1, 4 * landmarks + 2
+    )
 
 
 @cache
 def layout_of_size(size: int) -> FitLayout:
     """The layout of a fit that has `size` numbers."""
-    return fit_layout(size // 3)
+    return fit_layout(size // 4)

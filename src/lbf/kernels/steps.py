@@ -9,7 +9,7 @@ from numpy import int32, int64, uint8
 from lbf.kernels.channels import compute_channels, grey_patch
 from lbf.kernels.frames import frame_of
 from lbf.kernels.jit import inline, kernel
-from lbf.kernels.pixels import sample_patch
+from lbf.kernels.pixels import brighten, sample_patch
 from lbf.kernels.records import CACHE_LINE
 from lbf.kernels.simd import LANES, Pointer, at, gather, load, pointer, prefetch, splat, store
 from lbf.kernels.trees import anchor_points, pixel_offsets, regress, walk_trees
@@ -17,7 +17,12 @@ from lbf.kernels.trees import anchor_points, pixel_offsets, regress, walk_trees
 
 @kernel
 def sample_patches(
-    images: np.ndarray, axes: np.ndarray, origins: np.ndarray, taps: int, patches: np.ndarray
+    images: np.ndarray,
+    axes: np.ndarray,
+    origins: np.ndarray,
+    taps: int,
+    least_white: int,
+    patches: np.ndarray,
 ) -> None:
     """Fill `patches` (N, H, W) from one image each, or one for all, at complex poses (N,)."""
     count, height, width = patches.shape
@@ -25,6 +30,7 @@ def sample_patches(
         frame = frame_of(axes[n], origins[n])
         image = images[min(n, len(images) - 1)]
         sample_patch(image, frame, 1.0, width, height, taps, int64(1), pointer(patches[n]))
+        brighten(pointer(patches[n]), height * width, least_white)
 
 
 @inline

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from lbf.cached import cached_property
 from lbf.cores import parallel_map, tapering_slices
 from lbf.errors import InputError
 from lbf.geometry.boxes import area, as_box
@@ -15,13 +15,15 @@ from lbf.geometry.similarity import to_complex
 from lbf.kernels.records import MAX_COORDINATE
 from lbf.model.shape import Shape, Shapes
 from lbf.parameters import file
+from lbf.parameters.detector import NetworkDetector, TreeDetector
 from lbf.parameters.parameters import Parameters
 from lbf.runtime import policy
 from lbf.runtime.aligner import Aligner
-from lbf.runtime.finder import Finder
+from lbf.runtime.finder import Finder, NetworkFinder
 from lbf.runtime.fits import Fits
 from lbf.runtime.images import ImageRefs
-from lbf.runtime.scanner import Scanner
+from lbf.runtime.suppression import distinct
+from lbf.runtime.tree_finder import TreeFinder
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +36,12 @@ class Model(Parameters):
 
     @cached_property
     def finder(self) -> Finder | None:
-        return Finder(Scanner(self.detector), self.aligner) if self.detector else None
+        detector, aligner = self.detector, self.aligner
+        if isinstance(detector, NetworkDetector) and aligner.verifier:
+            return NetworkFinder(detector, aligner.verifier)
+        if isinstance(detector, TreeDetector) and aligner.rough:
+            return TreeFinder(detector, aligner.rough, aligner.fitter)
+        return None
 
     def align(self, image: Any, box: Any = None, *, start: Any = None) -> Shape:
         """Fit the object in `box`, (left, top, right, bottom) or a dlib rectangle.
@@ -43,13 +50,21 @@ class Model(Parameters):
         points (L, 2) or a shape to start from.
         """
         aligner = self.aligner
+        fitter = aligner.fitter
         if start is not None:
             if box is not None:
                 raise InputError("give a box or start points, not both")
-            return Shape(aligner.fitter.fit(ImageRefs.of(image), self._shape(start)).block[0])
-        if aligner.fits_once:
-            return Shape(aligner.fitter.fit_box(ImageRefs.of(image, box)))
-        return Shape(aligner.align(ImageRefs.of(image, box)).block[0])
+            shape = self._shape(start)
+            fit = fitter.fit(ImageRefs.of(image), shape, fitter.facings_of(shape))
+            return Shape(fit.block[0])
+        reference = ImageRefs.of(image, box)
+        if aligner.careful:
+            return Shape(aligner.align(reference).block[0])
+        # The same as that, but for the usual case it spares a tenth of a fast model's time.
+        first = fitter.fit_box(reference)
+        if first.item(fitter.layout.score) < aligner.second_try:
+            return Shape(aligner.try_again(reference, Fits(first[None], fitter.layout)).block[0])
+        return Shape(first)
 
     def align_many(
         self, images: Iterable[Any], boxes: Any, *, threads: int | None = None
@@ -77,52 +92,87 @@ class Model(Parameters):
         any_rotation: bool = False,
         min_score: float | None = None,
         detector: Callable[[Any], Iterable[Any]] | None = None,
+        limit: int | None = None,
     ) -> list[Shape]:
         """Find the objects in `image` and fit them. The best comes first.
 
         min_size, max_size: the sizes to return, in pixels; a size is the root of a box's area.
-        any_rotation: look in all directions, not only within 30 degrees of upright.
+        any_rotation: look in all directions at every size. Otherwise that is done only by
+        networks, for large objects.
         min_score: leave out shapes below this score. By default that is 0.15 for what the model's
         own detector proposes, and 0 otherwise.
         detector: a function from the image to boxes, to use in place of the model's own.
+        limit: return only so many, the largest, and stop the search once it has them.
         """
-        _check_search(min_size, max_size, min_score)
+        _check_search(min_size, max_size, min_score, limit)
         reference, any_rotation = ImageRefs.of(image), any_rotation or self.any_rotation
-        found: Iterable[Fits]
-        if (finder := self.finder) and not detector:
-            tiles = finder.scanner.tiles(reference, min_size, max_size, any_rotation)
-            min_score = policy.MIN_SCORE if min_score is None else min_score
-            windows = finder.propose(reference, tiles)
-            found = finder.confirm(reference, windows, min_score, policy.STEADY_FITS)
+        least, most = min_size or 0, max_size or np.inf
+
+        def kept(fits: Iterable[Fits]) -> list[Shape]:
+            """Those that meet the limits. With a `limit`, the largest come first."""
+            shapes = [Shape(fit.block[0]) for fit in fits if fit.score >= (min_score or 0)]
+            if min_size or max_size:
+                shapes = [shape for shape in shapes if least <= _size(shape) <= most]
+            return sorted(shapes, key=_size, reverse=True)[:limit] if limit else shapes
+
+        finder, aligner = self.finder, self.aligner
+        if detector or not finder:
+            boxes = map(as_box, detector(image)) if detector else [aligner.home_box(reference)]
+            shapes = kept(aligner.fit_carefully(reference, box, any_rotation) for box in boxes)
         else:
-            boxes = map(as_box, detector(image)) if detector else [self.aligner.home_box(reference)]
-            found = [self.aligner.fit_carefully(reference, box, any_rotation) for box in boxes]
-        shapes = [Shape(fit.block[0]) for fit in found if fit.score >= (min_score or 0)]
-        if min_size or max_size:
-            least, most = min_size or 0, max_size or np.inf
-            shapes = [each for each in shapes if least <= area(np.array(each.box)) ** 0.5 <= most]
+            tiles = finder.tiles(reference, min_size, max_size, any_rotation)
+            min_score = policy.MIN_SCORE if min_score is None else min_score
+            fits, shapes = aligner.fitter.blank(0), []
+            for some, largest_left in finder.levels(tiles) if limit else [(tiles, 0)]:
+                windows = finder.propose(reference, some)
+                if len(windows):
+                    new = finder.confirm(reference, windows, min_score, policy.STEADY_FITS)
+                    fits = Fits.concatenate([fits, new])
+                    fits = fits[distinct(aligner.fitter, fits)] if limit else fits
+                    shapes = kept(fits)
+                if len(shapes) == limit and _size(shapes[-1]) >= largest_left:
+                    break
         return sorted(shapes, key=lambda shape: -shape.score)
 
     def features(self, image: Any, points: Any, stage: int) -> np.ndarray:
-        """The binary features of `points` (L, 2) at a stage: the lit leaf (T,) of each tree."""
+        """The binary features of `points` (L, 2) at a stage of the first view.
+
+        They are the lit leaf (T,) of each tree.
+        """
         from lbf.runtime.patches import find_leaves, flatten, patches_about
 
         stages = self.views[0].cascade.stages
         if not -len(stages) <= stage < len(stages):
             raise InputError(f"there is no stage {stage}: they run from 0 to {len(stages) - 1}")
         (patch, forest), shape = stages[stage], self._shape(points)
-        patches, pose = patches_about(ImageRefs.of(image), shape, self.aligner.fitter.mean, patch)
+        patches, pose = patches_about(
+            ImageRefs.of(image), shape, self.aligner.fitter.means[0], patch
+        )
         in_patch = flatten(pose.from_image(shape))
         return find_leaves(patches, in_patch, forest.landmarks, forest.nodes)[0].astype(np.int32)
 
-    def crop(self, image: Any, shape: Any, size: int = 150, padding: float = 0.25) -> np.ndarray:
-        """The object, upright and centred in a square uint8 image of `size` pixels.
+    def crop(
+        self,
+        image: Any,
+        shape: Any,
+        size: int | None = None,
+        padding: float | None = None,
+        *,
+        framing: str | None = None,
+    ) -> np.ndarray:
+        """The object, upright in a square uint8 image of `size` pixels, by default 150.
 
-        `padding` is the room on each side of the mean shape, as a share of its longer side.
+        By default it is centred, with `padding`, 0.25 of its longer side, on each side.
+        framing: "dlib" or "arcface", to frame a face as those recognisers were trained on it. The
+        size and padding are then theirs by default.
         """
-        from lbf.model.crop import aligned_crop
+        from lbf.model.crop import aligned_crop, choose_framing
 
-        return aligned_crop(image, self._shape(shape)[0], self.aligner.fitter.mean, size, padding)
+        points, fitter = self._shape(shape), self.aligner.fitter
+        mean = fitter.means[fitter.facings_of(points)[0]]
+        return aligned_crop(
+            image, points[0], choose_framing(framing, self.layout, mean), size, padding
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. A failure leaves an earlier file as it was."""
@@ -151,7 +201,11 @@ class Model(Parameters):
         return to_complex(points)[None]
 
 
-def _check_search(min_size: float | None, max_size: float | None, min_score: float | None) -> None:
+def _check_search(
+    min_size: float | None, max_size: float | None, min_score: float | None, limit: int | None
+) -> None:
+    if limit is not None and not (isinstance(limit, int | np.integer) and limit > 0):
+        raise InputError(f"limit is {limit!r}, but must be a whole number from 1 up")
     for name, size in (("min_size", min_size), ("max_size", max_size)):
         if size is not None and not size > 0:
             raise InputError(f"{name} is {size}, but a size is a positive number of pixels")
@@ -159,3 +213,7 @@ def _check_search(min_size: float | None, max_size: float | None, min_score: flo
         raise InputError(f"min_size, {min_size}, is above max_size, {max_size}")
     if min_score is not None and not 0 <= min_score <= 1:
         raise InputError(f"min_score is {min_score}, but scores run from 0 to 1")
+
+
+def _size(shape: Shape) -> float:
+    return float(area(np.array(shape.box))) ** 0.5

@@ -26,7 +26,13 @@ class _Fitted:
     def errors(self) -> np.ndarray:
         """(..., L) float32: each point's expected distance from the truth, in pixels."""
         layout = layout_of_size(self._block.shape[-1])
-        return self._block[..., layout.errors : layout.score]
+        return self._block[..., layout.errors : layout.visible]
+
+    @property
+    def visible(self) -> np.ndarray:
+        """(..., L) float32: the chance that each point can be seen."""
+        layout = layout_of_size(self._block.shape[-1])
+        return self._block[..., layout.visible : layout.score]
 
     @property
     def _scores(self) -> np.ndarray:
@@ -43,10 +49,13 @@ class Shape(_Fitted):
         self.id = id
 
     @staticmethod
-    def of(points: Any, errors: Any = 0, score: float = 1, id: int | None = None) -> "Shape":
+    def of(
+        points: Any, errors: Any = 0, score: float = 1, id: int | None = None, visible: Any = 1
+    ) -> "Shape":
         """A shape that no model fitted."""
         shape = Shape(np.zeros(fit_layout(len(points)).size, np.float32), id)
         shape.points[:], shape.errors[:], shape._scores[...] = points, errors, score
+        shape.visible[:] = visible
         return shape
 
     @property

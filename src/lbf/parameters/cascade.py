@@ -20,12 +20,14 @@ class Patch:
     """The piece of image that a phase looks at: upright on the current shape, and centred on it.
 
     scale: the mean shape's size in patch pixels. taps: image pixels along each side of one.
+    least_white: a patch whose brightest pixel is under this grey level is brightened up to it.
     """
 
     width: int
     height: int
     scale: int
     taps: int
+    least_white: int = 0
 
     def __post_init__(self) -> None:
         require(all(type(value) is int for value in vars(self).values()), "a patch is not whole")
@@ -34,6 +36,7 @@ class Patch:
         whole = self.width % LANES == self.height % 4 == 0
         require(whole and self.width >= STRIP, "a patch has a bad size")
         require(1 <= self.taps <= MAX_TAPS, "a patch has a bad number of taps")
+        require(0 <= self.least_white <= 255, "a patch has a bad white level")
 
     def pose(self, of_object: Pose) -> Pose:
         """Where the patch's pixels lie in the image, for an object with the given pose."""
@@ -90,12 +93,14 @@ class Cascade:
     judge: looks at the last patch. Its outputs are the fourth root of each point's error in patch
     pixels, then the log odds that this is the object, and that the fit is good. Only a cascade in
     training has none.
+    visibility: looks at the last patch too, and gives the chance that each point can be seen.
     """
 
     mean: np.ndarray
     start: np.ndarray
     phases: tuple[Phase, ...] = ()
     judge: Stage | None = None
+    visibility: Stage | None = None
 
     def __post_init__(self) -> None:
         count = self.mean.size // 2
@@ -107,9 +112,10 @@ class Cascade:
             require(phase.stages, "a phase has no stages")
             for stage in phase.stages:
                 stage.check(count, 2 * count)
-        if self.judge:
-            require(self.phases, "there are no stages")
-            self.judge.check(count, count + 2)
+        for last, outputs in ((self.judge, count + 2), (self.visibility, count)):
+            if last:
+                require(self.phases, "there are no stages")
+                last.check(count, outputs)
 
     def first_phases(self, end: int, judge: Stage | None = None) -> "Cascade":
         """The cascade of `phases[:end]`, with another judge or none."""

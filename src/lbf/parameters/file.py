@@ -17,8 +17,9 @@ from lbf.geometry.boxes import as_box
 from lbf.geometry.layout import Layout
 from lbf.parameters.cascade import Cascade, Patch, Phase, Stage
 from lbf.parameters.checks import require
-from lbf.parameters.detector import Detector
+from lbf.parameters.detector import Detector, NetworkDetector, TreeDetector
 from lbf.parameters.migrations import MIGRATIONS, Arrays, Header
+from lbf.parameters.network import Layer, Network
 from lbf.parameters.parameters import Parameters
 from lbf.parameters.view import View
 
@@ -26,7 +27,8 @@ FORMAT = 2
 MAX_BYTES = 2**31
 _KEY = "lbf"
 _STAGE_ARRAYS = [each.name for each in fields(Stage)]
-_DETECTOR_ARRAYS = ("nodes", "votes", "thresholds")
+_TREE_ARRAYS = ("nodes", "votes", "thresholds")
+_NETWORKS = ("proposer", "verifier")
 
 
 def read(path: Path) -> Parameters:
@@ -84,19 +86,16 @@ def checksum(header: Header, arrays: Arrays) -> str:
 
 def pack(parameters: Parameters) -> tuple[Header, Arrays]:
     """What a file holds, but for the checksum."""
-    detector, views = parameters.detector, []
-    arrays: Arrays = {}
+    views, (detector, arrays) = [], _pack_detector(parameters.detector)
     for i, view in enumerate(parameters.views):
         described, own = _pack_view(view)
         views.append(described)
         arrays |= {f"view{i}.{name}": array for name, array in own.items()}
-    if detector:
-        arrays |= {f"detector.{name}": getattr(detector, name) for name in _DETECTOR_ARRAYS}
     header = {
         "format": FORMAT,
         "layout": parameters.layout.to_dict(),
         "views": views,
-        "detector": detector and {"scale": detector.scale, "min_size": detector.min_size},
+        "detector": detector,
         "home": parameters.home,
         "any_rotation": parameters.any_rotation,
         "training": dict(parameters.training),
@@ -109,14 +108,10 @@ def unpack(header: Header, arrays: Arrays) -> Parameters:
     for array in arrays.values():
         array.flags.writeable = False
     views = [_unpack_view(each, f"view{i}", arrays) for i, each in enumerate(header["views"])]
-    detector = None
-    if sizes := header["detector"]:
-        nodes, votes, thresholds = (arrays[f"detector.{name}"] for name in _DETECTOR_ARRAYS)
-        detector = Detector(nodes, votes, thresholds, sizes["scale"], sizes["min_size"])
     return Parameters(
         tuple(views),
         Layout.from_dict(header["layout"]),
-        detector,
+        _unpack_detector(header["detector"], arrays) if header["detector"] else None,
         as_box(header["home"]) if header["home"] else None,
         bool(header["any_rotation"]),
         dict(header["training"]),
@@ -127,13 +122,14 @@ def unpack(header: Header, arrays: Arrays) -> Parameters:
 def _pack_view(view: View) -> tuple[dict[str, Any], Arrays]:
     cascade = view.cascade
     stages: dict[str, Stage | None] = {"judge": cascade.judge, "gate": view.gate}
+    stages["visibility"] = cascade.visibility
     stages |= {f"stage{i}": stage for i, (_, stage) in enumerate(cascade.stages)}
     arrays = {"mean": cascade.mean, "start": cascade.start}
     for owner, stage in stages.items():
         if stage:
             arrays |= {f"{owner}.{name}": getattr(stage, name) for name in _STAGE_ARRAYS}
     phases = [asdict(phase.patch) | {"stages": len(phase.stages)} for phase in cascade.phases]
-    return {"phases": phases}, arrays
+    return {"phases": phases, "mirrored": view.mirrored, "handicap": view.handicap}, arrays
 
 
 def _unpack_view(described: dict[str, Any], prefix: str, arrays: Arrays) -> View:
@@ -145,8 +141,42 @@ def _unpack_view(described: dict[str, Any], prefix: str, arrays: Arrays) -> View
         stages = tuple(stage(f"stage{done + i}") for i in range(phase.pop("stages")))
         phases.append(Phase(Patch(**phase), stages))
         done += len(stages)
-    judge, gate = (
-        stage(owner) if f"{prefix}.{owner}.nodes" in arrays else None for owner in ("judge", "gate")
+    judge, visibility, gate = (
+        stage(owner) if f"{prefix}.{owner}.nodes" in arrays else None
+        for owner in ("judge", "visibility", "gate")
     )
     mean, start = arrays[f"{prefix}.mean"], arrays[f"{prefix}.start"]
-    return View(Cascade(mean, start, tuple(phases), judge), gate)
+    cascade = Cascade(mean, start, tuple(phases), judge, visibility)
+    return View(cascade, gate, bool(described["mirrored"]), float(described["handicap"]))
+
+
+def _pack_detector(detector: Detector | None) -> tuple[dict[str, Any] | None, Arrays]:
+    if detector is None:
+        return None, {}
+    if isinstance(detector, TreeDetector):
+        arrays = {f"detector.{name}": getattr(detector, name) for name in _TREE_ARRAYS}
+        return {"kind": "trees", "min_size": detector.min_size, "scale": detector.scale}, arrays
+    described: dict[str, Any] = {"kind": "networks", "min_size": detector.min_size}
+    arrays = {}
+    for name in _NETWORKS:
+        network: Network = getattr(detector, name)
+        layers = [{"size": layer.size, "stride": layer.stride} for layer in network.layers]
+        described[name] = {"scale": network.scale, "layers": layers}
+        arrays |= {f"{name}.layer{i}": layer.weights for i, layer in enumerate(network.layers)}
+    return described, arrays
+
+
+def _unpack_detector(described: dict[str, Any], arrays: Arrays) -> Detector:
+    if described["kind"] == "trees":
+        nodes, votes, thresholds = (arrays[f"detector.{name}"] for name in _TREE_ARRAYS)
+        return TreeDetector(nodes, votes, thresholds, described["scale"], described["min_size"])
+
+    def network(name: str) -> Network:
+        layers = (
+            Layer(layer["size"], layer["stride"], arrays[f"{name}.layer{i}"])
+            for i, layer in enumerate(described[name]["layers"])
+        )
+        return Network(tuple(layers), described[name]["scale"])
+
+    proposer, verifier = map(network, _NETWORKS)
+    return NetworkDetector(proposer, verifier, described["min_size"])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lbf.geometry.known_layouts import known_layout
+from lbf.geometry.known_layouts import is_layout, known_layout
 from lbf.geometry.layout import Layout
 
 Header = dict[str, Any]
@@ -18,15 +18,12 @@ def _from_format_1(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     for name, array in arrays.items():
         name = name.replace(".rows", ".weights").replace(".floors", ".thresholds")
         renamed[name if name.startswith("detector.") else f"view0.{name}"] = array
-    stated, face = Layout.from_dict(header["layout"]), known_layout("face68")
     layout = header["layout"]
-    if len(stated) == len(face) and stated.eyes == face.eyes:
-        layout = face.to_dict() | layout
-    training = dict(header["training"])
-    if "held_out_error" in training:  # it was measured from good starts alone
-        training["residual"] = training["held_out_error"]
-    views = [{"phases": header["phases"]}]
-    return header | {"views": views, "layout": layout, "training": training}, renamed
+    if is_layout(Layout.from_dict(layout), "face68"):
+        layout = known_layout("face68").to_dict() | layout
+    views = [{"phases": header["phases"], "mirrored": False, "handicap": 0}]
+    detector = header["detector"] and header["detector"] | {"kind": "trees"}
+    return header | {"views": views, "layout": layout, "detector": detector}, renamed
 
 
 # From each format to the next.

@@ -7,13 +7,14 @@ from typing import Any
 from lbf.geometry.boxes import Box
 from lbf.geometry.layout import Layout
 from lbf.parameters.checks import require
-from lbf.parameters.detector import Detector
+from lbf.parameters.detector import Detector, TreeDetector
+from lbf.parameters.network import MAX_FACINGS
 from lbf.parameters.view import View
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Parameters:
-    """A layout, its views, and a way to start on a new image.
+    """A layout, its views, and a way to start on a new image. The first view is the commonest.
 
     That way is a `detector`, or else a `home`: where the object's box usually lies in an image that
     frames it, as shares of the width and height.
@@ -29,7 +30,9 @@ class Parameters:
     terms: str = ""
 
     def __post_init__(self) -> None:
-        require(len(self.views) == 1, "a model has one view")
+        facings = sum(1 + view.mirrored for view in self.views)
+        require(1 <= facings <= MAX_FACINGS, "a model has no view, or too many")
+        if isinstance(self.detector, TreeDetector):
+            require(facings == 1 and self.views[0].gate, "boosted trees need one view, with a gate")
         for view in self.views:
             require(len(view.cascade.mean) == len(self.layout), "the layout does not fit the shape")
-            require(view.gate or not self.detector, "the detector has no gate")

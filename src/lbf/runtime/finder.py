@@ -1,73 +1,84 @@
-"""Finding objects, in three steps. Each is dearer than the last, and is taken by fewer places.
+"""Finding objects: a detector proposes windows of a pyramid, and those are confirmed and fitted.
 
-1. The detector proposes windows.
-2. The cascade's coarse phases fit each window roughly, and the gate sifts those fits. Once aligned,
-   an object is far easier to tell from background.
-3. The whole cascade fits what is left.
-
-The numbers are in `policy`.
+The two kinds of detector do each half in their own way. The numbers are in `policy`.
 """
 
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from lbf.geometry.similarity import Pose
+from lbf.parameters.detector import NetworkDetector
 from lbf.runtime import policy
-from lbf.runtime.aligner import Aligner, refit
 from lbf.runtime.fits import Fits
 from lbf.runtime.images import ImageRefs
-from lbf.runtime.scanner import Scanner
-from lbf.runtime.suppression import distinct, strongest
+from lbf.runtime.network import NetworkRunner
+from lbf.runtime.pyramid import SearchRange, Tiling, all_directions, pyramid_tiles
+from lbf.runtime.suppression import strongest
+from lbf.runtime.verifier import Verifier
 
 
-class Finder:
-    def __init__(self, scanner: Scanner, aligner: Aligner) -> None:
-        self.scanner = scanner
-        self._rough, self._fitter = aligner.rough, aligner.fitter
+class Finder(ABC):
+    """min_size: the smallest object that is looked for by default."""
+
+    min_size: float
+    tiling: Tiling
+
+    @abstractmethod
+    def _directions(self, wanted: SearchRange, image: ImageRefs, any_rotation: bool) -> SearchRange:
+        """`wanted`, with the directions to look in."""
+
+    @abstractmethod
+    def _scan(self, image: ImageRefs, tiles: np.ndarray) -> tuple[Pose, np.ndarray]:
+        """The poses of the objects that passing windows would show, and those windows' strengths."""
+
+    @abstractmethod
+    def confirm(self, image: ImageRefs, windows: Pose, min_score: float, median_of: int) -> Fits:
+        """The distinct objects that `windows` lead to. Both are best first."""
+
+    def tiles(
+        self, image: ImageRefs, min_size: float | None, max_size: float | None, any_rotation: bool
+    ) -> np.ndarray:
+        """The pieces of a search through an image of this size. Any of them can be scanned."""
+        sizes = SearchRange(min_size or self.min_size, max_size or np.inf)
+        return pyramid_tiles(
+            *image.sides, self.tiling, self._directions(sizes, image, any_rotation)
+        )
+
+    def levels(self, tiles: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
+        """The tiles of each level, coarsest first, with the largest size that later ones can find."""
+        pixels = abs(tiles["axis"]).astype(np.float32)  # the same for every direction
+        for pixel in np.unique(pixels)[::-1].tolist():
+            yield tiles[pixels == pixel], pixel * self.tiling.scale / self.tiling.level_step**0.5
 
     def propose(self, image: ImageRefs, tiles: np.ndarray, taken: Iterable[Pose] = ()) -> Pose:
         """The distinct windows of `tiles`, strongest first, but for those on `taken` objects."""
-        windows, votes = self.scanner.scan(image, tiles)
+        windows, strengths = self._scan(image, tiles)
         if not len(windows):
             return windows
-        (width, height), x, y = image.sides, windows.origin.real, windows.origin.imag
-        free = (x >= 0) & (y >= 0) & (x < width) & (y < height)
+        free = image.holds(windows.origin)
         for pose in taken:
             free &= abs(windows.origin - pose.origin) > policy.SAME_OBJECT * pose.size
         windows = windows[free]
-        return windows[strongest(windows, votes[free])]
+        return windows[strongest(windows, strengths[free])]
+
+
+class NetworkFinder(Finder):
+    """A tiny network proposes, and a `Verifier` confirms."""
+
+    def __init__(self, detector: NetworkDetector, verifier: Verifier) -> None:
+        self._proposer, self._verifier = NetworkRunner(detector.proposer), verifier
+        self.min_size, self.tiling = detector.min_size, self._proposer.tiling
+
+    def _directions(self, wanted: SearchRange, image: ImageRefs, any_rotation: bool) -> SearchRange:
+        large = max(policy.TURNED_SIZE * self.min_size, policy.TURNED_SHARE * min(image.sides))
+        directions = all_directions(policy.NETWORK_TURNS)
+        return wanted._replace(directions=directions, smallest_turned=0 if any_rotation else large)
+
+    def _scan(self, image: ImageRefs, tiles: np.ndarray) -> tuple[Pose, np.ndarray]:
+        seen = self._proposer.scan(image, tiles, policy.PROPOSED_LOG_ODDS)
+        return seen.poses, seen.log_odds
 
     def confirm(self, image: ImageRefs, windows: Pose, min_score: float, median_of: int) -> Fits:
-        """The distinct objects that `windows` lead to. Both are best first."""
-        rough = self._sift(image, windows, min_score)
-        if not len(rough):
-            return rough
-        fits = refit(self._fitter, image, rough, median_of)
-        scores = rough.scores**policy.GATE_WEIGHT * fits.scores ** (1 - policy.GATE_WEIGHT)
-        # A large image has so many small places that some look right by chance.
-        width, height = image.sides
-        places = width * height / self._fitter.poses(fits).size ** 2
-        against = np.maximum(places / policy.CHANCE_PLACES, 1)
-        fits.scores[:] = scores / (scores + (1 - scores) * against)
-        fits = fits[fits.scores >= min_score]
-        return fits[distinct(self._fitter, fits)]
-
-    def _sift(self, image: ImageRefs, windows: Pose, min_score: float) -> Fits:
-        """One rough fit for each object that can still reach `min_score`."""
-        rough, hopeful = self._rough, policy.HOPEFUL * min_score
-        fits = rough.fit(image, windows.to_image(rough.mean))
-
-        second_look = fits.scores >= hopeful
-        second_look[: (len(fits) + policy.FAVOURED // 3) // policy.FAVOURED] = True  # about rounded
-        second_look &= fits.scores < policy.DOUBTFUL
-        if second_look.any():
-            fits[second_look] = refit(rough, image, fits[second_look])
-        fits = fits[fits.scores >= hopeful]
-        if not len(fits):
-            return fits
-
-        fits = fits[distinct(rough, fits, policy.SAME_FIT)]
-        fits = refit(rough, image, fits, policy.STEADY_FITS)
-        fits = fits[fits.scores**policy.GATE_WEIGHT >= min_score]  # even if the judge says 1
-        return fits[distinct(rough, fits)]
+        return self._verifier.confirm(image, windows, min_score, median_of)

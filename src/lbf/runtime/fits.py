@@ -8,7 +8,7 @@ from lbf.kernels.records import FitLayout
 
 
 class Fits:
-    """N fitted shapes, each with its points' expected errors and a score.
+    """N fitted shapes, each with its points' expected errors and visibility, and a score.
 
     The properties are views of `block` (N, size), which the kernel fills, and can be written to.
     """
@@ -31,7 +31,17 @@ class Fits:
     @property
     def errors(self) -> np.ndarray:
         """(N, L) in pixels."""
-        return self.block[:, self._layout.errors : self._layout.score]
+        return self.block[:, self._layout.errors : self._layout.visible]
+
+    @property
+    def facings(self) -> np.ndarray:
+        """(N,) the number of each one's view or mirrored view, as a float."""
+        return self.block[:, self._layout.facing]
+
+    @property
+    def facing(self) -> int:
+        """That of the first fit."""
+        return int(self.block.item(self._layout.facing))
 
     @property
     def scores(self) -> np.ndarray:
@@ -49,12 +59,12 @@ class Fits:
         return self[index : index + 1]
 
     def medians(self, group: int) -> "Fits":
-        """The median, number by number, of each run of an odd `group` of fits."""
+        """The median, number by number, of each run of an odd `group` of fits of one facing."""
         runs = self.block.reshape(-1, group, self._layout.size)
         return Fits(np.ascontiguousarray(np.sort(runs, axis=1)[:, group // 2]), self._layout)
 
     def blend(self, other: "Fits", weight: int) -> "Fits":
-        """The mean with `other`, which counts `weight` times."""
+        """The mean with `other`, of the same facing, which counts `weight` times."""
         return Fits((self.block + weight * other.block) / (1 + weight), self._layout)
 
     def copy(self) -> "Fits":

@@ -86,7 +86,9 @@ class ImageRefs:
         records = self.records.copy()
         last = np.column_stack([records["width"], records["height"]]) - 1
         first = boxes[:, :2].clip(0, last).astype(int)
-        records["width"], records["height"] = (boxes[:, 2:].clip(first, last).astype(int) - first + 1).T
+        records["width"], records["height"] = (
+            boxes[:, 2:].clip(first, last).astype(int) - first + 1
+        ).T
         left, top = first.T
         records["address"] += left * records["pixel_stride"] + top * records["row_stride"]
         return ImageRefs(records, self._owned), left + 1j * top

@@ -8,7 +8,7 @@ from lbf.geometry.similarity import Pose
 from lbf.kernels.network import OUTPUTS, run_network
 from lbf.kernels.records import LAYER, TILE, WINDOW
 from lbf.kernels.simd import LANES
-from lbf.parameters.network import LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y, VIEWS, Network
+from lbf.parameters.network import FACINGS, LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y, Network
 from lbf.runtime.images import ImageRefs
 from lbf.runtime.memory import aligned_bytes
 from lbf.runtime.pyramid import Tiling, taps_for
@@ -42,7 +42,9 @@ class NetworkRunner:
     def __init__(self, network: Network) -> None:
         self._scale, self._window, self._stride = network.scale, network.window, network.stride
         self._border = network.window - network.stride
-        self.tiling = Tiling(network.scale, LEVEL_STEP, (self._border - 1) / 2, self._stride)
+        self.tiling = Tiling(
+            network.scale, LEVEL_STEP, (self._border - 1) / 2, self._stride, self._stride
+        )
         self._layers = np.zeros(len(network.layers), LAYER)
         weights, start = [layer.weights.ravel() for layer in network.layers], 0
         for record, layer in zip(self._layers, network.layers, strict=True):
@@ -91,7 +93,7 @@ class NetworkRunner:
         pixel, corner = tiles["axis"][windows["tile"]], tiles["origin"][windows["tile"]]
         expected = Pose(pixel * self._scale, corner + pixel * windows["centre"])
         # A damaged network can give anything, and fmin and fmax also replace NaN.
-        said = np.fmax(np.fmin(outputs[:, :VIEWS], _MOST_CORRECTION), -_MOST_CORRECTION).T
+        said = np.fmax(np.fmin(outputs[:, :FACINGS], _MOST_CORRECTION), -_MOST_CORRECTION).T
         turn = np.exp(said[LOG_SIZE] + 1j * said[ROLL])
         within = Pose(turn, said[SHIFT_X] + 1j * said[SHIFT_Y])
-        return Sightings(within.then(expected), outputs[:, LOG_ODDS], outputs[:, VIEWS:])
+        return Sightings(within.then(expected), outputs[:, LOG_ODDS], outputs[:, FACINGS:])

@@ -20,7 +20,7 @@ def sample_patches(images: ImageRefs, poses: Pose, patch: Patch) -> np.ndarray:
     """The patches (N, H, W) whose pixels have these `poses` in their images."""
     patches = np.empty((len(poses), patch.height, patch.width), np.uint8)
     axes, origins = (np.ascontiguousarray(each, complex) for each in (poses.axis, poses.origin))
-    steps.sample_patches(images.records, axes, origins, patch.taps, patches)
+    steps.sample_patches(images.records, axes, origins, patch.taps, patch.least_white, patches)
     return patches
 
 

@@ -1,5 +1,5 @@
 """The search policy: every number that says where fits start, when they are tried again, how many
-make a median, and which are believed. `aligner`, `finder` and `tracking` carry it out.
+make a median, and which are believed. `aligner`, the finders and `tracking` carry it out.
 
 A cascade converges from about a fifth of the object's size away, and its result varies a little
 with the start. So more starts buy reach, and a median buys steadiness, each at the price of a fit.
@@ -20,25 +20,42 @@ STEADY_FITS = 3  # the least that outvote one stray fit, where fits are a large 
 CAREFUL_FITS = 7  # 4% less error than one, where a decoding or another detector costs far more
 
 # Aligning from a box.
+WRONG_VIEW = 0.3  # a score of the first view below which the others are tried too
 FAILED = 0.1  # a score below which a fit is tried again: 3% less error for 6% more time
 RETRY_SHIFTS = np.array([0.17, -0.17, 0.15j, -0.12j])  # how far off detectors' worst boxes are
 WHOLE_IMAGE = 0.95  # a box that covers this share of both sides says "the object is in here"
 ANY_WAY_UP_STARTS = 12  # one then lies within 15 degrees, about the spread of training starts
 
 # Finding.
-SEARCH_TURNS = 6  # directions that cover a full turn, since a window bears 30 degrees either way
 LIKE_WINDOWS = 0.25  # windows this near, in place and in axis, lead to the same fit
 SAME_OBJECT = 0.5  # fits this near are of one object, as two faces cannot overlap more
 SAME_FIT = SAME_OBJECT / 3  # rough fits this near will end alike, so only one goes on
 AXIS_SLACK = 1.5  # times those two: how much the sizes of such fits can differ
 MIN_SCORE = 0.15  # by default: about one false face in 30 photos of crowds
+
+# Finding with boosted trees.
+TREE_TURNS = 6  # directions that cover a full turn, since a window bears 30 degrees either way
 HOPEFUL = 0.1  # a first rough fit with this share of the wanted score can still reach it
 DOUBTFUL = 0.5  # a hopeful rough fit below this score gets a second one, from where it ended
 FAVOURED = 6  # one in so many windows, strongest first, is hopeful whatever its first score
 GATE_WEIGHT = 0.7  # in a found score's geometric mean: the gate has seen far more background
 CHANCE_PLACES = 1000  # an object that would tile its image more often has its odds cut to match
 
+# Finding with networks.
+NETWORK_TURNS = 4  # likewise, for 45 degrees either way
+# Objects are looked for in all directions from this many times the detector's smallest size, and
+# from this share of the image's shorter side. That adds at most three quarters to the scan.
+TURNED_SIZE, TURNED_SHARE = 2, 0.125
+PROPOSED_LOG_ODDS = -1.0
+FIRST_LOOK_SLACK = 2.0
+FIRST_LOOK_WEIGHT = 0.3
+JUDGE_WEIGHT, JUDGE_LOG_ODDS = 0.3, (-4, 4)
+
 # Tracking.
+TRUSTED = 0.25  # the judge's score below which a verifier, if there is one, has the last word
+HAND_OVER = 0.01
+HAND_OVER_SCORE = 0.5  # the share of the old view's score that the new one must reach
+HAND_OVER_SECONDS = 0.15  # over which the gap between the two views' fits dies away
 ADMIT = 0.3  # the score of a new object: above a photo's, as background gets many chances
 KEEP = 0.05  # the score of a tracked one: its place is evidence too
 SURE = 0.85  # the score from which the search leaves a tracked object's place alone

@@ -33,7 +33,7 @@ class Tiling(NamedTuple):
     level_step: float
     margin: float
     row_step: int
-    column_step: int = 0
+    column_step: int
 
 
 class SearchRange(NamedTuple):
@@ -69,7 +69,7 @@ def pyramid_tiles(width: int, height: int, tiling: Tiling, wanted: SearchRange) 
             xs, ys = seen.real.tolist(), seen.imag.tolist()
             first = complex(min(xs), min(ys))
             for (x, columns), (y, rows) in product(
-                _split(max(xs) - min(xs), MAX_TILE_WIDTH, tiling.column_step or tiling.row_step),
+                _split(max(xs) - min(xs), MAX_TILE_WIDTH, tiling.column_step),
                 _split(max(ys) - min(ys), MAX_TILE_HEIGHT, tiling.row_step),
             ):
                 origin = axis * (first + complex(x - tiling.margin, y - tiling.margin))

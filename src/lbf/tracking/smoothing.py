@@ -39,6 +39,10 @@ class Smoother:
         self._neighbours, self._patch_pixel = neighbours, patch_pixel
         self._scratch, self._seen = np.empty(neighbours.shape[1], np.float32), 0
 
+    def jump(self, gap: np.ndarray) -> None:
+        """Move the held shape by `gap` (L,), which is no motion of the object."""
+        self._held += gap
+
     def update(self, fit: Fits, size: float, seconds: float) -> Fits:
         """A smoothed copy of `fit`, of an object of `size`, `seconds` after the last."""
         self._seen += 1

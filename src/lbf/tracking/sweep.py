@@ -1,5 +1,9 @@
 """The search for new objects, spread evenly over frames so that none stalls."""
 
+from collections.abc import Callable, Iterable
+from typing import Any, Protocol
+
+from lbf.geometry.boxes import as_box
 from lbf.geometry.similarity import Pose
 from lbf.model.model import Model
 from lbf.runtime import policy
@@ -8,31 +12,44 @@ from lbf.runtime.fits import Fits
 from lbf.runtime.images import ImageRefs
 
 
+class Sweep(Protocol):
+    def advance(
+        self, frame: Any, image: ImageRefs, seconds: float, taken: list[Pose]
+    ) -> list[Fits]:
+        """What `seconds` worth of the search finds in a frame, away from the `taken` objects."""
+
+
 class TileSweep:
     """Goes round and round the detector's tiles, for frames of one size."""
 
     def __init__(
-        self, finder: Finder, frame: ImageRefs, min_size: float | None, any_rotation: bool
+        self,
+        finder: Finder,
+        image: ImageRefs,
+        min_size: float | None,
+        min_score: float,
+        any_rotation: bool,
     ) -> None:
-        usual = policy.SWEEP_MIN_SIZE * finder.scanner.detector.min_size
-        min_size = min_size or max(usual, policy.SWEEP_SMALLEST * min(frame.sides))
-        self._finder = finder
-        self._tiles = finder.scanner.tiles(frame, min_size, None, any_rotation)
+        usual = policy.SWEEP_MIN_SIZE * finder.min_size
+        min_size = min_size or max(usual, policy.SWEEP_SMALLEST * min(image.sides))
+        self._finder, self._min_score = finder, min_score
+        self._tiles = finder.tiles(image, min_size, None, any_rotation)
         areas = self._tiles["width"] * self._tiles["height"]
         self._costs = (areas / max(areas.sum(), 1)).tolist()  # as shares of a round
         self._next, self._credit = 0, 0.0
 
-    def advance(self, frame: ImageRefs, seconds: float, taken: list[Pose]) -> list[Fits]:
-        """What `seconds` worth of the search finds, away from the `taken` objects."""
+    def advance(
+        self, frame: Any, image: ImageRefs, seconds: float, taken: list[Pose]
+    ) -> list[Fits]:
         if not (due := self._due_tiles(seconds)):
             return []
-        windows = self._finder.propose(frame, self._tiles.take(due), taken)
+        windows = self._finder.propose(image, self._tiles.take(due), taken)
         # Objects are mostly among the strongest windows, so more are tried only while some are
         # found. The next round gives the rest a new chance.
         found: list[Fits] = []
         start, end = 0, policy.SWEEP_WINDOWS * len(due)
         while start < len(windows):
-            fits = self._finder.confirm(frame, windows[start:end], policy.ADMIT, median_of=1)
+            fits = self._finder.confirm(image, windows[start:end], self._min_score, median_of=1)
             if not len(fits):
                 break
             found += fits
@@ -41,7 +58,9 @@ class TileSweep:
 
     def _due_tiles(self, seconds: float) -> list[int]:
         """Time earns credit, and a tile is scanned once that covers half of its cost."""
-        self._credit += min(seconds / policy.SWEEP_SECONDS, 1)
+        if seconds >= policy.SWEEP_SECONDS:
+            return list(range(len(self._costs)))
+        self._credit += seconds / policy.SWEEP_SECONDS
         due: list[int] = []
         while len(due) < len(self._costs) and self._credit > self._costs[self._next] / 2:
             due.append(self._next)
@@ -50,14 +69,37 @@ class TileSweep:
         return due
 
 
-class HomeSweep:
-    """For a model without a detector: starts from the whole frame while no object is held."""
+class BoxSweep:
+    """Fits the boxes of a function: somebody's detector, or the place where a framed object lies.
 
-    def __init__(self, model: Model) -> None:
+    A detector cannot be spread over frames, so it is called once in each round. The usual place is
+    tried whenever no object is held.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        detector: Callable[[Any], Iterable[Any]] | None,
+        min_size: float | None,
+        min_score: float,
+    ) -> None:
         self._aligner, self._any_rotation = model.aligner, model.any_rotation
+        self._detector, self._min_size, self._min_score = detector, min_size or 0, min_score
+        self._waited = 0.0
 
-    def advance(self, frame: ImageRefs, seconds: float, taken: list[Pose]) -> list[Fits]:
-        if taken:
+    def advance(
+        self, frame: Any, image: ImageRefs, seconds: float, taken: list[Pose]
+    ) -> list[Fits]:
+        aligner, self._waited = self._aligner, self._waited + seconds
+        if self._detector is None:
+            boxes = [] if taken else [aligner.home_box(image)]
+        elif self._waited >= policy.SWEEP_SECONDS:
+            boxes, self._waited = [as_box(box) for box in self._detector(frame)], 0
+        else:
             return []
-        fit = self._aligner.fit_carefully(frame, self._aligner.home_box(frame), self._any_rotation)
-        return [fit] if fit.score >= policy.ADMIT else []
+        fits = (aligner.fit_carefully(image, box, self._any_rotation) for box in boxes)
+        return [
+            fit
+            for fit in fits
+            if fit.score >= self._min_score and aligner.fitter.poses(fit).size >= self._min_size
+        ]

@@ -1,10 +1,11 @@
 """Following objects from frame to frame. The numbers are in `runtime.policy`.
 
 Each frame takes three steps: fit every known object at its last pose, run a share of the search for
-new ones, and smooth what is reported.
+new ones (all of it after a cut), and smooth what is reported.
 """
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -19,8 +20,11 @@ from lbf.runtime import policy
 from lbf.runtime.fits import Fits
 from lbf.runtime.images import ImageRefs
 from lbf.runtime.suppression import distinct
+from lbf.tracking.cuts import CutFinder
 from lbf.tracking.smoothing import Smoother, neighbourhoods
-from lbf.tracking.sweep import HomeSweep, TileSweep
+from lbf.tracking.sweep import BoxSweep, Sweep, TileSweep
+
+_LEAST_GAP = 0.02  # pixels that nobody can see
 
 
 @dataclass(eq=False)
@@ -28,6 +32,7 @@ class _Track:
     """One object: its last good fit, not smoothed, with that fit's pose and time.
 
     A `lost` object is not reported, but keeps its id for a while.
+    gap: (L,) after a change of view, what is left of the way back to the old view's points.
     """
 
     id: int
@@ -36,6 +41,7 @@ class _Track:
     time: float
     smoother: Smoother
     lost: bool = False
+    gap: np.ndarray | None = None
 
 
 class Tracker:
@@ -44,17 +50,32 @@ class Tracker:
     fps: the frame rate, for frames without a time. smooth: whether to filter jitter.
     min_size: the smallest object to look for, in pixels. By default it is 40 for faces, or 7% of
     the frame's shorter side if that is more.
+    min_score: no shape below this score is reported. By default a new object needs 0.3, or 0.05 if
+    `detector` found it, and a tracked one 0.05.
+    detector: a function from a frame to boxes, to use in place of the model's own search.
     """
 
     def __init__(
-        self, model: Model, fps: float = 25, *, smooth: bool = True, min_size: float | None = None
+        self,
+        model: Model,
+        fps: float = 25,
+        *,
+        smooth: bool = True,
+        min_size: float | None = None,
+        min_score: float | None = None,
+        detector: Callable[[Any], Iterable[Any]] | None = None,
     ) -> None:
         for name, value in (("fps", fps), ("min_size", min_size)):
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"{name} is {value}, but must be a positive number")
+        if min_score is not None and not 0 <= min_score <= 1:
+            raise InputError(f"min_score is {min_score}, but scores run from 0 to 1")
         self._model, self._aligner, self._fitter = model, model.aligner, model.aligner.fitter
-        self._interval, self._smooth, self._min_size = 1 / fps, smooth, min_size
-        self._neighbours = neighbourhoods(self._fitter.mean)
+        self._interval, self._smooth = 1 / fps, smooth
+        self._min_size, self._detector = min_size, detector
+        self._keep = policy.KEEP if min_score is None else min_score
+        self._admit_from = policy.ADMIT if min_score is None and not detector else self._keep
+        self._neighbours = neighbourhoods(self._fitter.means[0])
         self._patch_pixel = 1 / model.views[0].cascade.phases[-1].patch.scale
         self._ids = count()
         self.reset()
@@ -69,7 +90,7 @@ class Tracker:
         image = ImageRefs.of(frame)
         if time is not None and not math.isfinite(time):
             raise InputError(f"the time {time} is not a number of seconds")
-        if first := image.sides != self._sides:
+        if image.sides != self._sides:
             self._start_video(image)
         step = self._advance_clock(time)
         self._tracks = [
@@ -82,34 +103,37 @@ class Tracker:
         sure = [
             each.pose for each in self._tracks if not each.lost and each.fit.score > policy.SURE
         ]
-        for fit in self._sweep.advance(image, policy.SWEEP_SECONDS if first else step, sure):
+        seconds = policy.SWEEP_SECONDS if self._cuts.is_cut(image) else step
+        for fit in self._sweep.advance(frame, image, seconds, sure):
             self._admit(fit)
         return [self._report(track, step) for track in self._tracks if not track.lost]
 
     def _start_video(self, image: ImageRefs) -> None:
         self.reset()
-        model, self._sides = self._model, image.sides
-        self._sweep = (
-            TileSweep(model.finder, image, self._min_size, model.any_rotation)
-            if model.finder
-            else HomeSweep(model)
+        model, self._sides, self._cuts = self._model, image.sides, CutFinder(image)
+        limits = self._min_size, self._admit_from
+        self._sweep: Sweep = (
+            TileSweep(model.finder, image, *limits, model.any_rotation)
+            if model.finder and not self._detector
+            else BoxSweep(model, self._detector, *limits)
         )
 
     def _advance_clock(self, stamp: float | None) -> float:
         """The seconds since the last frame. A repeated or backward stamp counts as one frame."""
-        forward = stamp is not None and stamp > self._last_stamp
-        step = stamp - self._last_stamp if stamp is not None and forward else self._interval
+        step = self._interval
+        if stamp is not None and stamp > self._last_stamp:
+            step = stamp - self._last_stamp
         self._last_stamp = math.inf if stamp is None else stamp
         self._time += step
         return step
 
     def _follow(self, image: ImageRefs) -> None:
         tracks = self._tracks
-        fits = self._aligner.follow(image, [track.pose for track in tracks])
-        for track, fit in zip(tracks, fits, strict=True):
+        poses, facings = [each.pose for each in tracks], [each.fit.facing for each in tracks]
+        for track, fit in zip(tracks, self._aligner.follow(image, poses, facings), strict=True):
             if not track.lost:
                 self._move(track, image, fit)
-            elif fit.score >= policy.ADMIT:
+            elif fit.score >= max(policy.ADMIT, self._keep):
                 self._restart(track, fit)
         if len(tracks) > 1:  # where two have met on one object, the older keeps it
             ranks = np.array([-track.lost - track.id / (tracks[-1].id + 1) for track in tracks])
@@ -118,42 +142,46 @@ class Tracker:
             )
             self._tracks = [tracks[i] for i in sorted(kept)]
 
-    def _move(self, track: _Track, image: ImageRefs, fit: Fits) -> None:
-        """Take a track to its `fit` in this frame, or to a better one, or lose it."""
-        pose = self._pose(fit)
+    def _move(self, track: _Track, image: ImageRefs, followed: Fits) -> None:
+        """Take a track to its fit in this frame, or to a better one, or lose it."""
+        aligner, fit, pose = self._aligner, followed, self._pose(followed)
         moved = pose.distance(track.pose)
-        if moved > policy.JUMP or fit.score < policy.SCORE_DROP * track.fit.score:
-            fit = self._aligner.recover(image, track.pose, pose)
-            pose = self._pose(fit)
+        least = max(policy.SCORE_DROP * track.fit.score, policy.TRUSTED * bool(aligner.verifier))
+        if moved > policy.JUMP or fit.score < least:
+            fit = aligner.recover(image, track.pose, fit.facing, pose)
+            pose = self._pose(fit) if len(fit) else pose
+        elif other := aligner.hand_over(image, fit, pose):
+            fit, pose = other, self._pose(other)
         elif moved > policy.MOVING:
-            fit = self._aligner.steady(image, fit)
-        if fit.score >= policy.KEEP:
-            track.fit, track.pose, track.time = fit, pose, self._time
-        else:
+            fit = aligner.steady(image, fit)
+        if not len(fit) or fit.score < self._keep:
             track.lost = True
+            return
+        if fit.facing != followed.facing and moved <= policy.JUMP:
+            # Two views never quite agree. Their gap is reported as it is now, and then fades.
+            gap = followed.points[0] - fit.points[0]
+            track.gap = gap if track.gap is None else track.gap + gap
+            track.smoother.jump(-gap)
+        track.fit, track.pose, track.time = fit, pose, self._time
 
     def _admit(self, fit: Fits) -> None:
         """Start a track for a found object, unless it has one or has just lost one."""
         pose = self._pose(fit)
         for track in sorted(self._tracks, key=lambda track: track.lost):
             gap = abs(pose.origin - track.pose.origin) / track.pose.size
-            zoom = pose.size / track.pose.size
+            zoom = max(pose.size / track.pose.size, track.pose.size / pose.size)
             if not track.lost and gap < policy.SAME_OBJECT:
                 if pose.distance(track.pose) > policy.JUMP and fit.score > track.fit.score:
                     self._restart(track, fit)  # it had gone astray
                 return
-            if (
-                track.lost
-                and gap < policy.RETURN_REACH
-                and max(zoom, 1 / zoom) < policy.RETURN_ZOOM
-            ):
+            if track.lost and gap < policy.RETURN_REACH and zoom < policy.RETURN_ZOOM:
                 self._restart(track, fit)
                 return
         self._tracks.append(_Track(next(self._ids), fit, pose, self._time, self._smoother(fit)))
 
     def _restart(self, track: _Track, fit: Fits) -> None:
         track.fit, track.pose, track.time = fit, self._pose(fit), self._time
-        track.smoother, track.lost = self._smoother(fit), False
+        track.smoother, track.lost, track.gap = self._smoother(fit), False, None
 
     def _pose(self, fit: Fits) -> Pose:
         return self._fitter.poses(fit).item()
@@ -162,6 +190,10 @@ class Tracker:
         return Smoother(fit, self._neighbours, self._patch_pixel)
 
     def _report(self, track: _Track, step: float) -> Shape:
-        if self._smooth:
-            return Shape(track.smoother.update(track.fit, track.pose.size, step).block[0], track.id)
-        return Shape(track.fit.block[0].copy(), track.id)
+        fit = track.fit
+        fit = track.smoother.update(fit, track.pose.size, step) if self._smooth else fit.copy()
+        if track.gap is not None:
+            track.gap *= math.exp(-step / policy.HAND_OVER_SECONDS)
+            fit.points[0] += track.gap
+            track.gap = track.gap if abs(track.gap).max() > _LEAST_GAP else None
+        return Shape(fit.block[0], track.id)

@@ -28,24 +28,24 @@ class Checkpoint:
             for array in (labelled.shapes, labelled.boxes, labelled.mean, labelled.crops.pixels):
                 digest.update(np.ascontiguousarray(array).data)
         self._run = digest.hexdigest()
+        self.cascades = self._read()
 
-    def resume(self) -> Cascade | None:
-        """The stages of an earlier attempt at the same run."""
+    def _read(self) -> list[Cascade]:
+        """Each view's stages, as far as an earlier attempt at the same run got."""
         if not (self._path and self._path.exists()):
-            return None
+            return []
         saved = file.read(self._path)
         if saved.training.get("run") != self._run:
             raise InputError(
                 f"{self._path}: this is not a checkpoint of the same data, settings and seed."
                 " Delete it to start anew"
             )
-        cascade = saved.views[0].cascade
-        log.info("Going on after stage %d, from %s.", len(cascade.stages), self._path)
-        return cascade
+        cascades = [view.cascade for view in saved.views]
+        done = sum(len(cascade.stages) for cascade in cascades)
+        log.info("Going on after stage %d, from %s.", done, self._path)
+        return cascades
 
-    def save(self, cascade: Cascade) -> None:
+    def save(self, cascades: list[Cascade]) -> None:
         if self._path:
-            layout = Layout.numbered(len(cascade.mean))
-            file.write(
-                Parameters((View(cascade),), layout, training={"run": self._run}), self._path
-            )
+            views, layout = tuple(map(View, cascades)), Layout.numbered(len(cascades[0].mean))
+            file.write(Parameters(views, layout, training={"run": self._run}), self._path)

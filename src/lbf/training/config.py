@@ -12,6 +12,7 @@ from lbf.parameters.cascade import MAX_PATCH_SIDE, MAX_TAPS, Patch
 from lbf.parameters.checks import MAX_TESTS
 from lbf.training.trees.split_kernels import BLOCK
 
+_LEAST_WHITE = 128  # darker patches are brightened: few in a well-lit photo, so it costs no time
 _POOLED_LANDMARKS = 68  # the presets' numbers of samples fill memory at so many landmarks
 
 
@@ -62,7 +63,9 @@ class PhasePlan:
         """The patch for a complex mean shape."""
         sides = (np.ptp(to_points(mean), axis=0) + 2 * self.margin) * self.scale
         width, height = sides.clip((STRIP, 16), MAX_PATCH_SIDE).tolist()
-        return Patch(round(width / 16) * 16, round(height / 4) * 4, self.scale, self.taps)
+        return Patch(
+            round(width / 16) * 16, round(height / 4) * 4, self.scale, self.taps, _LEAST_WHITE
+        )
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,8 @@ class Config:
     # Samples, drawn anew for each phase
     samples: int = 160_000  # or as many as fit in memory
     starts: int = 2  # samples that share an augmented image
+    memory: float = 2.6  # gigabytes for those and the crops; training needs about a third more
+    sharpness: float = 0.0  # an object smaller than a patch is drawn as this power of their ratio
 
     # Forests
     forest_samples: int = 32_000  # the samples that a stage's trees grow on
@@ -98,6 +103,10 @@ class Config:
     other_shapes: float = 0.3  # the share of starts that are another object's shape, not the mean
     any_rotation: bool = False
 
+    # Views, for layouts with a 3-D mean
+    side_yaw: float = 0.0  # from which a second view, used for both sides, takes over; 0 for none
+    side_phases: tuple[PhasePlan, ...] = ()  # that view's, if they differ
+
     # Augmented images
     turn: float = 11.0  # yaw and pitch, for layouts with a 3-D mean
     nod: float = 6.0
@@ -108,11 +117,15 @@ class Config:
     shadow: float = 0.3  # the shares of images with a shadow, a blur and something in front
     blur: float = 0.3
     cover: float = 0.4
+    dim: float = 0.0  # the share that is nearly black
+    known_covers: float = 0.0  # multiplies the shares of the layout's own covers, such as masks
     noise: float = 3.0  # the most, in grey levels
 
     # The judge, which gives the score, and the detector with its gate
     judge_samples: int = 60_000
     judge_trees: int = 144
+    visibility_trees: int = 272  # if the data say which points can be seen
+    network_windows: int = 0  # that each of two networks learns from; 0 for boosted trees instead
     gate_samples: int = 70_000
     gate_trees: int = 1024
     detector_samples: int = 24_000
@@ -129,7 +142,16 @@ class Config:
         _check(self, 1, 100_000, "starts", "candidates", step=1)
         _check(self, 2, 100, "epochs", step=1)
         _check(self, BLOCK + 16, 1024, "pool", step=16)
-        _check(self, 16, 4096, "judge_trees", "gate_trees", "detector_trees", step=16)
+        _check(
+            self,
+            16,
+            4096,
+            "judge_trees",
+            "visibility_trees",
+            "gate_trees",
+            "detector_trees",
+            step=16,
+        )
         _check(self, 1e-6, 1000, "penalty", "proposals")
         _check(self, 0.01, 1, "bag", "rate")
         _check(self, 0, 1, "boosting", "robust", "shift", "zoom", "other_shapes")
@@ -137,6 +159,11 @@ class Config:
         _check(self, 0, 1, "morph", "splice", "stretch", "light", "shadow", "blur", "cover")
         _check(self, 0, 180, "roll", "turn", "nod", "noise")
         _check(self, 0, 100_000, "min_size")
+        _check(self, 0, 1, "dim")
+        _check(self, 0, 10, "sharpness", "known_covers")
+        _check(self, 1, 1000, "memory")
+        _check(self, 0, 80, "side_yaw")
+        _check(self, 0, 1_000_000_000, "network_windows", step=1)
 
 
 def check_names(names: Iterable[str]) -> None:

@@ -1,77 +1,105 @@
-"""Teaching a fitted cascade to start on new images and to judge its fits."""
+"""Teaching fitted cascades to start on new images and to judge their fits."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lbf.formats.dataset import Dataset
-from lbf.geometry.boxes import area, bounds
 from lbf.parameters.cascade import Cascade, Stage
-from lbf.parameters.detector import Detector
+from lbf.parameters.detector import Detector, NetworkDetector, TreeDetector
 from lbf.parameters.view import COARSE_PHASES, View
+from lbf.runtime.network import NetworkRunner
 from lbf.runtime.scanner import Scanner
 from lbf.training.config import Config
-from lbf.training.data.extras import Extras
-from lbf.training.data.objects import gather_objects
-from lbf.training.data.scenes import load_scenes
+from lbf.training.data.objects import Objects
+from lbf.training.data.scenes import Scene
 from lbf.training.data.training_set import TrainingSet
 from lbf.training.detector.boosting import boost_detector, limit_alarms
-from lbf.training.detector.windows import WINDOW
-from lbf.training.scoring.examples import Sources, draw_examples
+from lbf.training.detector.windows import WINDOW, false_alarms
+from lbf.training.networks.fitting import PROPOSER, VERIFIER, train_network
+from lbf.training.networks.mining import false_proposals
+from lbf.training.scoring.examples import FalseAlarms, Sources, draw_examples
 from lbf.training.scoring.judge import ERROR_MODES, train_judge
+from lbf.training.scoring.visibility import train_visibility
 
-_STREAM = 1 << 20  # of random numbers: no phase has this number
-_LONGEST_SIDE = 28  # of an object in a window, in pixels: the trees reach 30 across
-_SMALLEST, _SIZE_MARGIN = 0.02, 0.6  # look down to 0.6 of the smallest fiftieth's size
-_DETECTOR_DONE, _GATE_DONE = 0.45, 0.85  # shares of the time
+Advance = Callable[[float], None]
+_LONGEST_SIDE = 28  # of an object in a window of the trees, in pixels: they reach 30 across
+_PROPOSER_SHARE = 0.2  # of the two networks' training time
 
 
-def train_finding(
-    cascade: Cascade,
-    data: Dataset,
-    labelled: TrainingSet,
-    extras: Extras,
-    detects: bool,
-    config: Config,
-    seed: int,
-    threads: int | None,
-    advance: Callable[[float], None],
-) -> tuple[View, Detector | None]:
-    """The cascade's view, with its judges, and a detector if it `detects`.
+@dataclass(frozen=True, eq=False)
+class FindingTrainer:
+    """What the detector and the judges learn from. `advance` hears the share of a job that is done."""
 
-    `advance` hears the share that is done.
-    """
-    rng = np.random.default_rng([seed, _STREAM])
-    objects = gather_objects(labelled, extras, cascade, threads)
-    sources = Sources(labelled, objects, load_scenes(data, extras, threads))
+    objects: Objects
+    scenes: Sequence[Scene]
+    config: Config
+    rng: np.random.Generator
+    threads: int | None
 
-    def judge(judged: Cascade, trees: int, count: int, modes: int) -> Stage:
-        examples = draw_examples(judged, sources, count, config, rng, threads)
-        return train_judge(judged, examples, trees, modes, config, rng, threads)
-
-    detector = gate = None
-    if detects:
-        sizes = np.sqrt(area(bounds(data.points)))
+    def trees(
+        self, view: View, labelled: TrainingSet, min_size: float, advance: Advance
+    ) -> tuple[View, TreeDetector]:
+        """Boosted trees, and `view` with the gate that sifts their windows."""
+        config, cascade = self.config, view.cascade
         scale = min(WINDOW.scale, _LONGEST_SIDE / np.ptp(cascade.mean, axis=0).max().item())
-        min_size = config.min_size or _SIZE_MARGIN * np.quantile(sizes, _SMALLEST).item()
         detector = boost_detector(
-            objects,
-            sources.scenes,
+            self.objects,
+            self.scenes,
             scale,
             max(min_size, scale),
             bool(labelled.layout.mirror),
             config,
-            rng,
-            threads,
-            lambda share: advance(_DETECTOR_DONE * share),
+            self.rng,
+            self.threads,
+            lambda share: advance(share / 2),
         )
         # The gate learns from more false alarms than a search will let through.
-        sources = replace(sources, scanner=Scanner(detector))
-        gate = judge(cascade.first_phases(COARSE_PHASES), config.gate_trees, config.gate_samples, 0)
-        detector = limit_alarms(detector, sources.scenes, config.proposals, rng, threads)
-        sources = replace(sources, scanner=Scanner(detector))
-        advance(_GATE_DONE)
-    final = judge(cascade, config.judge_trees, config.judge_samples, ERROR_MODES)
-    advance(1)
-    return View(replace(cascade, judge=final), gate), detector
+        sources = Sources(labelled, self.objects, 0, self.scenes, _false_alarms(detector))
+        coarse = cascade.first_phases(COARSE_PHASES)
+        gate = self._judge(coarse, sources, config.gate_trees, config.gate_samples, modes=0)
+        detector = limit_alarms(detector, self.scenes, config.proposals, self.rng, self.threads)
+        return replace(view, gate=gate), detector
+
+    def networks(self, labelled: TrainingSet, min_size: float, advance: Advance) -> NetworkDetector:
+        given = self.objects, self.scenes, labelled.layout.covers
+        rest = self.config.network_windows, self.rng, self.threads
+        proposer = train_network(
+            PROPOSER, *given, None, *rest, lambda share: advance(_PROPOSER_SHARE * share)
+        )
+        verifier = train_network(
+            VERIFIER,
+            *given,
+            proposer,
+            *rest,
+            lambda share: advance(_PROPOSER_SHARE + (1 - _PROPOSER_SHARE) * share),
+        )
+        return NetworkDetector(proposer, verifier, max(min_size, proposer.scale))
+
+    def judged(
+        self, view: View, labelled: TrainingSet, facing: int, detector: Detector | None
+    ) -> View:
+        """`view`, whose number among the facings is `facing`, with its judge and its visibility."""
+        config, alarms = self.config, _false_alarms(detector) if detector else None
+        sources = Sources(labelled, self.objects, facing, self.scenes, alarms)
+        judge = self._judge(
+            view.cascade, sources, config.judge_trees, config.judge_samples, ERROR_MODES
+        )
+        visibility = view.cascade.visibility or train_visibility(
+            view.cascade, labelled, config, self.rng, self.threads
+        )
+        return replace(view, cascade=replace(view.cascade, judge=judge, visibility=visibility))
+
+    def _judge(
+        self, cascade: Cascade, sources: Sources, trees: int, count: int, modes: int
+    ) -> Stage:
+        examples = draw_examples(cascade, sources, count, self.config, self.rng, self.threads)
+        return train_judge(cascade, examples, trees, modes, self.config, self.rng, self.threads)
+
+
+def _false_alarms(detector: Detector) -> FalseAlarms:
+    if isinstance(detector, TreeDetector):
+        scanner = Scanner(detector)
+        return lambda scene, most, rng: false_alarms(scene, scanner, most, rng).poses
+    proposer = NetworkRunner(detector.proposer)
+    return lambda scene, most, rng: false_proposals(scene, proposer, most, rng)

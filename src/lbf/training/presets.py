@@ -13,6 +13,9 @@ FEW = 500  # below this many samples, "auto" builds its own plan
 _TUNED_ON = 2000  # objects: the presets' values were chosen on 300-W, with 503 faces held out
 _SAMPLES_PER_OBJECT = 4, 300  # fewer would waste labels, and more add nothing new
 _PENALTY_GROWTH = 0.3  # the power by which the penalty rises as objects get fewer
+# One cascade follows a head to about 50 degrees. A second is worth having from 200 profiles on, and
+# only networks find both.
+_SIDE_YAW, _LEAST_PROFILES, _WINDOWS_PER_SAMPLE = 40, 200, 100
 _MOST_SHIFT = 0.15  # of starts, in object sizes: what scatters more gets a detector
 
 
@@ -91,6 +94,9 @@ def configure(preset: str, summary: Summary) -> Config:
         config = replace(
             config, foreign_boxes=others.share, headroom=others.headroom, min_size=others.min_size
         )
+    if summary.layout.mirror and (abs(summary.yaws) > _SIDE_YAW + 20).sum() >= _LEAST_PROFILES:
+        windows = _WINDOWS_PER_SAMPLE * config.detector_samples
+        config = replace(config, side_yaw=_SIDE_YAW, network_windows=windows)
     return replace(
         config,
         phases=phases,

@@ -3,32 +3,32 @@
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from lbf.errors import InputError
 from lbf.evaluation.metrics import evaluate
 from lbf.formats.dataset import Dataset, Sample
 from lbf.model.model import Model
-from lbf.parameters.cascade import Cascade
+from lbf.parameters.detector import NetworkDetector
+from lbf.parameters.view import View
 from lbf.training.checkpoints import Checkpoint
 from lbf.training.config import Config, PhasePlan, check_names
 from lbf.training.data.checks import checked
 from lbf.training.data.extras import Extras
 from lbf.training.data.summary import Summary, summarise
 from lbf.training.data.training_set import TrainingSet
-from lbf.training.finding import train_finding
-from lbf.training.landmarks.cascade import empty_cascade, extend
 from lbf.training.presets import FEW, configure
-from lbf.training.validation import Holdout, pilot
+from lbf.training.run import Progress, Run
+from lbf.training.validation import choose_held, pilot
 
 log = logging.getLogger("lbf")
-Progress = Callable[[float], None]
-_FINDING_SHARE = 0.3  # of the progress bar
+_LANDMARKS_SHARES = 0.7, 0.4  # of the progress bar, without networks to train and with them
 _PILOT_HELD = 0.2  # the share that is held out where that costs the model nothing
 _HELD, _HELD_SHARES = 40, (0.02, 0.1)  # otherwise so many samples, kept within these shares
 _CROP_DETAIL = 2  # crop pixels to one of the finest patch, so that warping them blurs little
@@ -39,8 +39,9 @@ def train(
     preset: str = "auto",
     seed: int = 0,
     *,
-    detector: bool | None = None,
+    detector: bool | Model | None = None,
     extras: Extras | None = None,
+    validation: Iterable[Sample] = (),
     terms: str = "",
     threads: int | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -53,6 +54,8 @@ def train(
     preset: "auto", "quick", "fast", "accurate", "paper" or "paper-fast". `settings` replace its
     fields, which are those of `Config`.
     detector: whether `find` gets one, or starts from the whole image. By default the data decide.
+    It can also be a model of the same objects, whose networks are then used as they are.
+    validation: the samples to measure the error on. By default, some of `data` are held out.
     extras: data without landmarks for the detector. terms: the data's terms, to keep in the model.
     checkpoint: a file that holds the finished stages, and that a second call goes on from.
     progress: called with the share of the work that is done. Messages go to the "lbf" logger.
@@ -60,34 +63,42 @@ def train(
     """
     data, extras, report = checked(data, trust_y), extras or Extras(), progress or _ignore
     _check_options(seed, settings)
+    learned = len(data)
+    data = Dataset([*data, *validation], data.layout)
     # One BLAS thread: its sums then never depend on the machine's cores, which our threads fill.
     with threadpool_limits(1):
-        wants_detector = True if detector is None and extras else detector
+        wants_detector = (bool(extras) or None) if detector is None else bool(detector)
         summary = summarise(data, bool(settings.get("any_rotation")), wants_detector)
         config = replace(configure(preset, summary), **settings)
-        _announce(summary)
+        lent = _lent_detector(detector, summary, config) if isinstance(detector, Model) else None
+        _announce(summary, config)
         labelled = _load(summary, config, threads)
         saved = Checkpoint(Path(checkpoint) if checkpoint else None, labelled, config, seed)
-        resumed, run = saved.resume(), _Run(summary, extras, seed, threads)
 
         # Few samples are all needed: a pilot run holds some out, and the real one does not.
-        if preset == "auto" and len(data) < FEW and not {"phases", "penalty"} & set(settings):
-            holdout = Holdout.split(summary, labelled, _PILOT_HELD, seed)
+        few = preset == "auto" and learned < FEW and not {"phases", "penalty"} & set(settings)
+        few = few and not config.side_yaw
+        share = _PILOT_HELD if few else float(np.clip(_HELD / len(data), *_HELD_SHARES))
+        given = np.arange(len(data)) >= learned
+        is_held = given if given.any() else choose_held(data, share, seed)
+        run, tested = Run(summary, labelled, config, is_held, False, seed, threads), None
+        if few:
+            ((_, holdout),) = run.views()
             config, trial = pilot(holdout, config, seed, threads)
-            residual = holdout.residual(trial)
-            tested = run.complete(trial, holdout.training, holdout, residual, config, _ignore)
-            cascade = run.landmarks(resumed, labelled, None, config, saved, report)
-            model = run.complete(cascade, labelled, holdout, residual, config, report)
-        else:
-            share = min(max(_HELD / len(data), _HELD_SHARES[0]), _HELD_SHARES[1])
-            holdout = Holdout.split(summary, labelled, share, seed)
-            cascade = run.landmarks(resumed, holdout.training, holdout, config, saved, report)
-            residual = holdout.residual(cascade)
-            tested = model = run.complete(
-                cascade, holdout.training, holdout, residual, config, report
-            )
-        figures = _held_out_figures(tested, holdout.held_samples(data))
-    record = {"preset": preset, "seed": seed, "samples": len(data), "residual": residual}
+            run, pilot_residuals = replace(run, config=config), [holdout.residual(trial)]
+            if not given.any():
+                tested = run.complete([View(trial)], pilot_residuals, extras, _ignore, lent)
+                run = replace(run, learns_all=True)
+
+        first = _LANDMARKS_SHARES[bool(config.network_windows and not lent)]
+        views, residuals = run.landmarks(saved, lambda done: report(first * done))
+        residuals = pilot_residuals if tested else residuals
+        model = run.complete(
+            views, residuals, extras, lambda done: report(first + (1 - first) * done), lent
+        )
+        held = Dataset((data[i] for i in np.flatnonzero(is_held).tolist()), data.layout)
+        figures = _held_out_figures(tested or model, held)
+    record = {"preset": preset, "seed": seed, "samples": learned}
     return replace(model, training=_as_json(record | figures, config), terms=terms)
 
 
@@ -109,21 +120,21 @@ def train_detector(
     data = checked(Dataset(data, model.layout), trust_y=True)
     _check_options(seed, settings)
     kept = dict(model.training["config"])
-    kept["phases"] = tuple(PhasePlan(**plan) for plan in kept["phases"])
-    config, (view,) = Config(**kept | settings), model.views
+    for name in {"phases", "side_phases"} & kept.keys():
+        kept[name] = tuple(PhasePlan(**plan) for plan in kept[name])
+    config = Config(**kept | settings)
+    if config.side_yaw != kept.get("side_yaw", 0):
+        raise InputError("side_yaw cannot change, since the model's views stay as they are")
     with threadpool_limits(1):
-        summary = replace(summarise(data, model.any_rotation, True), mean=model.aligner.fitter.mean)
-        labelled = _load(summary, config, threads)
-        holdout = Holdout.split(summary, labelled, _PILOT_HELD, seed)
-        new = _Run(summary, extras or Extras(), seed, threads).complete(
-            replace(view.cascade, judge=None),
-            labelled,
-            holdout,
-            model.training["residual"],
-            config,
-            progress or _ignore,
-            first_share=0,
-        )
+        summary = summarise(data, model.any_rotation, True)
+        summary = replace(summary, mean=model.aligner.fitter.means[0])
+        is_held = choose_held(data, _PILOT_HELD, seed)
+        run = Run(summary, _load(summary, config, threads), config, is_held, True, seed, threads)
+        # The new judges are to expect the errors that the old ones did.
+        pairs = zip(model.views, run.views(), strict=True)
+        residuals = [holdout.expected(view.cascade) for view, (_, holdout) in pairs]
+        views = [replace(view, gate=None) for view in model.views]
+        new = run.complete(views, residuals, extras or Extras(), progress or _ignore)
     return replace(
         model,
         views=new.views,
@@ -134,61 +145,13 @@ def train_detector(
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _Run:
-    """The two halves of training, with what both need."""
-
-    summary: Summary
-    extras: Extras
-    seed: int
-    threads: int | None
-
-    def landmarks(
-        self,
-        resumed: Cascade | None,
-        labelled: TrainingSet,
-        holdout: Holdout | None,
-        config: Config,
-        saved: Checkpoint,
-        report: Progress,
-    ) -> Cascade:
-        """Train the stages that `resumed` lacks."""
-        costs = [plan.cost for plan in config.phases for _ in range(plan.stages)]
-        cascade = first = resumed or empty_cascade(labelled, config)
-        for cascade in extend(first, labelled, config, self.seed, self.threads):
-            saved.save(cascade)
-            done = len(cascade.stages)
-            figure = f": residual {holdout.residual(cascade):.2f}%" if holdout else ""
-            log.info("Stage %d of %d%s", done, len(costs), figure)
-            report((1 - _FINDING_SHARE) * sum(costs[:done]) / sum(costs))
-        return cascade
-
-    def complete(
-        self,
-        cascade: Cascade,
-        labelled: TrainingSet,
-        holdout: Holdout,
-        residual: float,
-        config: Config,
-        report: Progress,
-        first_share: float = 1 - _FINDING_SHARE,
-    ) -> Model:
-        """A model of `cascade`, whose judge expects `residual` on the held-out objects."""
-        summary = self.summary
-        log.info("Training the %s.", "score" if summary.home else "detector and the score")
-        view, detector = train_finding(
-            cascade,
-            summary.data,
-            labelled,
-            self.extras,
-            not summary.home,
-            config,
-            self.seed,
-            self.threads,
-            lambda share: report(first_share + (1 - first_share) * share),
-        )
-        view = replace(view, cascade=holdout.calibrate(view.cascade, residual))
-        return Model((view,), summary.layout, detector, summary.home, config.any_rotation)
+def _lent_detector(lender: Model, summary: Summary, config: Config) -> NetworkDetector:
+    facings = 3 if config.side_yaw else 1
+    if not isinstance(lender.detector, NetworkDetector):
+        raise InputError("only a detector of networks can serve another model")
+    if (len(lender.layout), len(lender.aligner.fitter.means)) != (len(summary.layout), facings):
+        raise InputError("a detector can serve only a model with the same landmarks and views")
+    return lender.detector
 
 
 def _held_out_figures(model: Model, held: Dataset) -> dict[str, Any]:
@@ -211,15 +174,17 @@ def _held_out_figures(model: Model, held: Dataset) -> dict[str, Any]:
 
 
 def _load(summary: Summary, config: Config, threads: int | None) -> TrainingSet:
-    finest = max(plan.scale for plan in config.phases)
+    finest = max(plan.scale for plan in (*config.phases, *config.side_phases))
     return TrainingSet.load(summary, _CROP_DETAIL * finest, threads)
 
 
-def _announce(summary: Summary) -> None:
+def _announce(summary: Summary, config: Config) -> None:
     way = "start from the whole image" if summary.home else "get a detector"
     log.info("The model will %s: %s.", way, summary.reason)
     use = "used" if summary.layout.mirror else "not used: no mirror map is certain"
     log.info("Mirrored images are %s.", use)
+    if config.side_yaw:
+        log.info("A second view takes over from %g degrees of yaw.", config.side_yaw)
 
 
 def _as_json(record: dict[str, Any], config: Config) -> dict[str, Any]:

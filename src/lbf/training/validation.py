@@ -12,7 +12,6 @@ from lbf.parameters.cascade import Cascade
 from lbf.runtime.fits import Fits
 from lbf.runtime.fitter import Fitter
 from lbf.training.config import Config
-from lbf.training.data.summary import Summary
 from lbf.training.data.training_set import TrainingSet
 from lbf.training.landmarks.cascade import empty_cascade, extend
 from lbf.training.scoring.judge import scale_errors
@@ -24,28 +23,29 @@ _CALIBRATION = 0.5, 8  # the factors that a judge's errors can need: more is a f
 _PENALTY_FACTORS = 0.3, 3  # that a pilot run tries
 
 
+def choose_held(data: Dataset, share: float, seed: int) -> np.ndarray:
+    """(N,) which samples to hold out: those of about `share` of the images, and at least one."""
+    groups = by_image(sample.source for sample in data)
+    groups = groups if len(groups) >= _LEAST_IMAGES else [[i] for i in range(len(data))]
+    order = np.random.default_rng(seed).permutation(len(groups))
+    chosen = [groups[i] for i in order[: max(round(share * len(groups)), 1)]]
+    return np.isin(np.arange(len(data)), np.concatenate(chosen))
+
+
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """A training set in two parts. `is_held` (N,) marks the second in the data."""
+    """One view's objects, in two parts."""
 
     training: TrainingSet
     held: TrainingSet
-    is_held: np.ndarray
     any_rotation: bool
 
     @classmethod
-    def split(cls, summary: Summary, labelled: TrainingSet, share: float, seed: int) -> "Holdout":
-        """Hold out about `share` of the images, and at least one."""
-        groups = by_image(sample.source for sample in summary.data)
-        groups = groups if len(groups) >= _LEAST_IMAGES else [[i] for i in range(len(labelled))]
-        order = np.random.default_rng(seed).permutation(len(groups))
-        chosen = [groups[i] for i in order[: max(round(share * len(groups)), 1)]]
-        is_held = np.isin(np.arange(len(labelled)), np.concatenate(chosen))
-        training, held = (labelled.select(np.flatnonzero(part)) for part in (~is_held, is_held))
-        return cls(training, held, is_held, summary.any_rotation)
-
-    def held_samples(self, data: Dataset) -> Dataset:
-        return Dataset((data[i] for i in np.flatnonzero(self.is_held).tolist()), data.layout)
+    def split(cls, labelled: TrainingSet, is_held: np.ndarray, any_rotation: bool) -> "Holdout":
+        """`is_held` marks samples of the data. A view with none is checked on what it learns."""
+        own = is_held[labelled.rows]
+        training, held = (labelled.select(np.flatnonzero(part)) for part in (~own, own))
+        return cls(training, held if len(held) else training, any_rotation)
 
     def residual(self, cascade: Cascade) -> float:
         """The mean error, in percent, that `cascade` leaves on the held-out objects.
@@ -55,16 +55,21 @@ class Holdout:
         """
         return self._percent([abs(fits.points - self.held.shapes) for fits in self._fit(cascade)])
 
+    def expected(self, cascade: Cascade) -> float:
+        """The `residual` that the cascade's judge expects."""
+        return self._percent([fits.errors for fits in self._fit(cascade)])
+
     def calibrate(self, cascade: Cascade, residual: float) -> Cascade:
         """Make the judge expect `residual` here. It has learned on fits of objects already seen."""
-        expected = self._percent([fits.errors for fits in self._fit(cascade)])
-        return scale_errors(cascade, float(np.clip(residual / expected, *_CALIBRATION)))
+        return scale_errors(
+            cascade, float(np.clip(residual / self.expected(cascade), *_CALIBRATION))
+        )
 
     def _fit(self, cascade: Cascade) -> list[Fits]:
-        fitter, held = Fitter(cascade), self.held
+        fitter, held = Fitter.of(cascade), self.held
         poses = fit_pose(held.mean, held.shapes) if self.any_rotation else Pose.of_boxes(held.boxes)
         images = held.crops.references()
-        return [fitter.fit(images, poses.to_image(fitter.start + shift)) for shift in _SHIFTS]
+        return [fitter.fit(images, poses.to_image(fitter.starts[0] + shift)) for shift in _SHIFTS]
 
     def _percent(self, pixels: list[np.ndarray]) -> float:
         held = self.held

@@ -89,7 +89,13 @@ def as_samples(entries: list[Entry], y_up: bool, reading: Reading) -> list[Sampl
     for entry in entries:
         with reading.entry(entry.place):
             sample = Sample(
-                entry.image, entry.points, entry.box, entry.layout, entry.place, entry.extra
+                entry.image,
+                entry.points,
+                entry.box,
+                entry.layout,
+                entry.place,
+                entry.extra,
+                entry.visible,
             )
             if samples and samples[0].layout:
                 sample = conform(sample, 0, samples[0].layout, samples[0].origin)

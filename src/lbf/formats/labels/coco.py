@@ -37,6 +37,11 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
     with blaming(f"{path}, categories"):
         categories = {str(kind["id"]): kind for kind in document.get("categories") or ()}
     layouts: dict[tuple[str, int], Layout] = {}
+    # Many tools write one flag for every labelled point, seen or not. Such a file says nothing.
+    flags = set()
+    for annotation in document["annotations"]:
+        with suppress(TypeError, LookupError):  # reported below
+            flags.update(annotation["keypoints"][2::3])
     for number, annotation in enumerate(document["annotations"], 1):
         with reading.entry(place := f"{path}, annotation {number}"):
             if not annotation.get("keypoints") or annotation.get("iscrowd") in (1, "1"):
@@ -56,6 +61,7 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
                 points,
                 _box(annotation),
                 layouts[key],
+                visible=_visible(annotation["keypoints"]) if {1, 2} <= flags else None,
                 class_name=str(category.get("name") or category_id),
                 image_size=stated_size(found[0].get("width"), found[0].get("height")),
                 extra={} if annotation.get("score") is None else {"score": annotation["score"]},
@@ -68,6 +74,11 @@ def _points(keypoints: list[float]) -> np.ndarray:
         raise ValueError(f"{values.size} numbers are not triples of x, y, v")
     values = values.reshape(-1, 3)
     return np.where(values[:, 2:] > 0, values[:, :2], np.nan)
+
+
+def _visible(keypoints: list[float]) -> np.ndarray:
+    flags = np.array(keypoints[2::3], np.float64)
+    return np.where(flags > 0, flags >= 2, np.nan)
 
 
 def _box(entry: dict[str, Any]) -> Sequence[float] | None:

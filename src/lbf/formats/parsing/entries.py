@@ -36,6 +36,7 @@ class Entry:
     class_name: str = ""
     image_size: tuple[int, int] | None = None
     extra: dict[str, str] = field(default_factory=dict)
+    visible: np.ndarray | None = None
     is_located: bool = False
     ignores_exif: bool = False
 

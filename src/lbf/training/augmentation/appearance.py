@@ -21,6 +21,7 @@ _OCCLUDER_SHIFT = 0.1  # object sizes from a landmark, so that its centre gives 
 _OCCLUDER_ZOOMS = 0.3, 1.5  # of its texture, from smooth to busy
 _BLUR_SCALE = 50  # pixels of object size at which one pass is the most; a blur's width is a root
 _MOST_PASSES = 8
+_DIM_GAINS = 0.04, 0.2
 
 
 def draw_gains(
@@ -66,8 +67,11 @@ def occlude(
     crops: Crops,
     share: float,
     rng: np.random.Generator,
-) -> None:
-    """Paste an ellipse over a `share` of the images, cut from the background of a crop."""
+) -> np.ndarray:
+    """Paste an ellipse over a `share` of the images, cut from the background of a crop.
+
+    Returns which of the points `shapes` (N, L) were covered.
+    """
     chosen = np.flatnonzero(rng.random(len(images)) < share)
     count = len(chosen)
     ellipses = np.empty(count, ELLIPSE)
@@ -80,6 +84,17 @@ def occlude(
     ellipses["zoom"] = rng.uniform(*_OCCLUDER_ZOOMS, count)
     donors = crops.places[rng.integers(len(crops.places), size=count)]
     paste_ellipses(crops.pixels, donors, ellipses, images)
+    arms, covered = shapes[chosen] - ellipses["centre"][:, None], np.zeros(shapes.shape, bool)
+    across, along = ((arms * ellipses[axis][:, None].conj()).real for axis in ("across", "along"))
+    covered[chosen] = across**2 + along**2 < 1
+    return covered
+
+
+def dim_some(images: np.ndarray, share: float, rng: np.random.Generator) -> None:
+    """Leave a `share` of the images only a few grey levels, as in a photo taken in the dark."""
+    chosen = np.flatnonzero(rng.random(len(images)) < share)
+    gains = rng.uniform(*_DIM_GAINS, (len(chosen), 1, 1)).astype(np.float32)
+    images[chosen] = images[chosen] * gains + 0.5
 
 
 def blur_some(images: np.ndarray, scale: float, share: float, rng: np.random.Generator) -> None:

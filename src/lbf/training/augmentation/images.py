@@ -1,7 +1,7 @@
 """Augmented images: new pictures of the labelled objects, in other poses, proportions and light.
 
 `augment` chooses a new shape (`shapes`), warps the object's crop to it (`warping`), and changes its
-looks (`appearance`). To add an augmentation, add a step to `augment` and a setting to `Config`.
+looks (`appearance`, `covers`). A new augmentation is a step in `augment` and a setting in `Config`.
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ import numpy as np
 from lbf.geometry.similarity import Pose, to_complex, to_points
 from lbf.kernels.simd import LANES
 from lbf.training.augmentation import appearance
+from lbf.training.augmentation.covers import paint_covers
 from lbf.training.augmentation.kernels import BANDS, render, render_scratch, splice
 from lbf.training.augmentation.shapes import (
     Drawn,
@@ -36,6 +37,7 @@ class Augmented:
 
     upright: (N,) the turn from each object's photo to its image, as a complex number of length 1.
     flipped: (N,) whether the photo is mirrored. guessed: (N, L) the points that have no label.
+    visible: (N, L) as in `TrainingSet`, with 0 for what has been covered.
     """
 
     images: np.ndarray
@@ -43,6 +45,7 @@ class Augmented:
     upright: np.ndarray
     flipped: np.ndarray
     guessed: np.ndarray
+    visible: np.ndarray
 
 
 def augment(
@@ -71,13 +74,18 @@ def augment(
     bands = _draw_bands(spliced, scale, rng)
     other_images, other_labels = painter.paint(second, poses[spliced], wanted[spliced])
     splice(bands, other_images, other_labels, images, labels)
-    appearance.occlude(images, wanted, scale, labelled.crops, config.cover, rng)
+    shapes, covers = to_complex(labels), labelled.layout.covers if config.known_covers else ()
+    covered = paint_covers(images, shapes, scale, covers, rng, config.known_covers)
+    covered |= appearance.occlude(images, shapes, scale, labelled.crops, config.cover, rng)
     appearance.blur_some(images, scale, config.blur, rng)
+    if config.dim:
+        appearance.dim_some(images, config.dim, rng)
 
     guessed = first.guessed.copy()
     guessed[spliced] |= second.guessed
     to_crop = first.poses.axis / poses.axis
-    return Augmented(images, to_complex(labels), abs(to_crop) / to_crop, first.flipped, guessed)
+    visible = np.where(covered, 0, first.visible)
+    return Augmented(images, shapes, abs(to_crop) / to_crop, first.flipped, guessed, visible)
 
 
 @dataclass(frozen=True, eq=False)

@@ -294,7 +294,12 @@ def paint_hulls(hulls: np.ndarray, reaches: np.ndarray, images: np.ndarray) -> N
     quarter = len(HULL_DIRECTIONS) // 4
     for m in range(len(hulls)):
         hull, reach = hulls[m], reaches[m]
-        right, bottom, left, top = reach[0], reach[quarter], -reach[2 * quarter], -reach[3 * quarter]
+        right, bottom, left, top = (
+            reach[0],
+            reach[quarter],
+            -reach[2 * quarter],
+            -reach[3 * quarter],
+        )
         image, donor = images[hull.image], images[(hull.image + 1) % count]
         for y in range(max(int(top), 0), min(int(bottom) + 2, height)):
             line, texture = pointer(image[y]), pointer(donor[height - 1 - y])

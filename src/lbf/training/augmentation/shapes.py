@@ -21,7 +21,7 @@ class Drawn:
     """N objects of a training set: their `indices`, and whether each is `flipped`.
 
     shapes: (N, L) in the mean shape's frame. poses: of that frame in the crops, flipped alike.
-    guessed: (N, L) the points that have no label.
+    guessed: (N, L) the points that have no label. visible: (N, L) as in `TrainingSet`.
     """
 
     indices: np.ndarray
@@ -29,6 +29,7 @@ class Drawn:
     shapes: np.ndarray
     poses: Pose
     guessed: np.ndarray
+    visible: np.ndarray
 
     def select(self, chosen: np.ndarray) -> "Drawn":
         return Drawn(*(each[chosen] for each in vars(self).values()))
@@ -37,13 +38,14 @@ class Drawn:
 def draw_objects(labelled: TrainingSet, indices: np.ndarray, rng: np.random.Generator) -> Drawn:
     """The objects at `indices`, half of them flipped if the layout has a mirror map."""
     shapes, guessed = labelled.shapes[indices], labelled.guessed[indices]
-    flipped = np.zeros(len(indices), bool)
+    flipped, visible = np.zeros(len(indices), bool), labelled.visible[indices]
     if mirror := labelled.layout.mirror:
         flipped = rng.random(len(indices)) < 0.5
         shapes = np.where(flipped[:, None], mirror_shapes(shapes, mirror), shapes)
         guessed = np.where(flipped[:, None], guessed[:, list(mirror)], guessed)
+        visible = np.where(flipped[:, None], visible[:, list(mirror)], visible)
     poses = fit_pose(labelled.mean, shapes)
-    return Drawn(indices, flipped, poses.from_image(shapes), poses, guessed)
+    return Drawn(indices, flipped, poses.from_image(shapes), poses, guessed, visible)
 
 
 def draw_partners(labelled: TrainingSet, shapes: np.ndarray, rng: np.random.Generator) -> Drawn:

@@ -38,6 +38,15 @@ class Crops:
     def select(self, indices: np.ndarray) -> "Crops":
         return Crops(self.pixels, self.places[indices], self.poses[indices])
 
+    def copied(self, flipped: np.ndarray) -> "Crops":
+        """The crops in memory of their own, each mirrored where `flipped` (N,). Poses do not follow."""
+        images = [self.image(i)[:, :: -1 if flip else 1].ravel() for i, flip in enumerate(flipped)]
+        places = self.places.copy()
+        places["start"] = np.cumsum([0, *map(len, images[:-1])])
+        return Crops(
+            np.concatenate([*images, np.zeros(CROP_SPARE_BYTES, np.uint8)]), places, self.poses
+        )
+
 
 def cut_crops(
     sources: Sequence[Path | np.ndarray],
@@ -50,7 +59,9 @@ def cut_crops(
     sizes = Pose.of_boxes(boxes).size[:, None]
     wide = boxes + CONTEXT * sizes * np.array([-1, -1, 1, 1])
     areas = ((wide[:, 2:] - wide[:, :2]) / sizes).prod(axis=1)  # in squared object sizes
-    zoom = np.minimum(min(size, np.sqrt(budget / areas.sum())) / sizes, 1)
+    while (areas * np.minimum(sizes[:, 0], size) ** 2).sum() > budget:
+        size *= 0.95
+    zoom = np.minimum(size / sizes, 1)
     corner = np.floor(wide[:, :2])
     sides = np.maximum(np.ceil((wide[:, 2:] - corner) * zoom), 2).astype(np.int64)
     ends = np.cumsum(sides.prod(axis=1))

@@ -1,12 +1,12 @@
 """Images in which every object is marked, so that the rest of each is background."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from lbf.cached import cached_property
 from lbf.cores import parallel_map
 from lbf.formats.dataset import Dataset, by_image
 from lbf.formats.images import read_grey
@@ -15,9 +15,8 @@ from lbf.geometry.similarity import Pose
 from lbf.runtime.images import ImageRefs
 from lbf.training.data.extras import Extras
 
-# These keep the scenes to between half a gigabyte and one and a half.
-_MOST_SCENES, _MOST_LABELLED, _BUDGET_BYTES = 2500, 600, 5e8
-_FEW_SCENES, _LEAST_PIXELS = 2000, 7e5  # fewer scenes keep at least a usual photo's pixels
+# Scenes share half a gigabyte, but each keeps a small photo's pixels: at most 1.2 GB in all.
+_MOST_SCENES, _MOST_LABELLED, _BUDGET_BYTES, _LEAST_PIXELS = 3000, 600, 5e8, 4e5
 _OVERLAP = 0.22  # of the larger box: from about half a size away, a window shows no object
 
 
@@ -63,7 +62,7 @@ def load_scenes(data: Dataset, extras: Extras, threads: int | None) -> list[Scen
         groups = groups[:: len(groups) // _MOST_LABELLED + 1]
         marked = [(data[group[0]].source, boxes[group]) for group in groups]
     marked = marked[:: len(marked) // _MOST_SCENES + 1]
-    most_pixels = max(_BUDGET_BYTES / len(marked), _LEAST_PIXELS * (len(marked) < _FEW_SCENES))
+    most_pixels = max(_BUDGET_BYTES / len(marked), _LEAST_PIXELS)
 
     def load(pair: tuple[Path | np.ndarray, np.ndarray]) -> Scene:
         source, boxes = pair

@@ -18,11 +18,12 @@ from lbf.geometry.similarity import (
     to_complex,
 )
 from lbf.geometry.symmetry import find_mirror
-from lbf.training.data.imputation import fill_missing
+from lbf.training.data.hidden import complete_shapes
 
 _MOST = 0.9  # the share of objects that must be upright, or near their usual place
 _UPRIGHT = np.radians(60)  # about the most roll that a cascade undoes from an upright start
 _NEAR_HOME = 0.35  # object sizes: about the most that it undoes of a shift
+_WHOLE_SHAPES = 100  # enough for a mean that is good to a hundredth
 _ALONE = 0.95  # images for each object, below which images hold several
 _TINY = 0.015  # the share of its image below which an object cannot be said to be framed
 _SYMMETRIC = 0.08  # object sizes: the mean gap to the mirrored mean shape that still is symmetry
@@ -32,6 +33,7 @@ _SYMMETRIC = 0.08  # object sizes: the mean gap to the mirrored mean shape that 
 class Summary:
     """shapes: (N, L) complex, in the images, with missing points filled in.
 
+    guessed, visible: (N, L), as in `TrainingSet`. yaws: (N,) degrees, 0 without a 3-D mean.
     boxes: (N, 4), as the model will get them. mean: (L,). size: the median object's, in pixels.
     home: as in `Parameters`, or None where a detector is needed; `reason` says why.
     scatter: how far objects lie from `home`, in object sizes.
@@ -41,6 +43,9 @@ class Summary:
     data: Dataset
     layout: Layout
     shapes: np.ndarray
+    guessed: np.ndarray
+    visible: np.ndarray
+    yaws: np.ndarray
     boxes: np.ndarray
     mean: np.ndarray
     size: float
@@ -53,11 +58,13 @@ class Summary:
 def summarise(data: Dataset, any_rotation: bool, detector: bool | None) -> Summary:
     """`detector` says whether to train one, or is None to let the data decide."""
     shapes = to_complex(data.points.astype(float))
-    mean = mean_shape(shapes)
-    shapes = fill_missing(shapes, mean)
+    # Where many shapes are whole, the others may be turned so far that they would skew the mean.
+    whole = ~np.isnan(shapes).any(axis=1)
+    mean = mean_shape(shapes[whole] if whole.sum() >= _WHOLE_SHAPES else shapes)
+    layout = _complete_layout(data.layout, mean)
+    shapes, guessed, visible, yaws = complete_shapes(shapes, data.visible, layout, mean)
     poses = fit_pose(mean, shapes)
     any_rotation |= bool(np.quantile(abs(np.angle(poses.axis)), _MOST) > _UPRIGHT)
-    layout = _complete_layout(data.layout, mean)
     if layout.mirror and not any_rotation:
         mean = mean_shape(np.concatenate([shapes, mirror_shapes(shapes, layout.mirror)]))
 
@@ -81,6 +88,9 @@ def summarise(data: Dataset, any_rotation: bool, detector: bool | None) -> Summa
         data,
         layout,
         shapes,
+        guessed,
+        visible,
+        yaws,
         boxes=_given_boxes(data, tight) if reasons else home * sides,
         mean=mean,
         size=float(np.median(poses.size)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lbf.geometry.layout import Layout
-from lbf.geometry.similarity import object_boxes, to_complex, to_points
+from lbf.geometry.similarity import mirror_shapes, object_boxes, to_complex, to_points
 from lbf.training.data.crops import Crops, cut_crops
 from lbf.training.data.summary import Summary
 
@@ -16,14 +16,18 @@ _CROP_BYTES = 9e8  # with a phase's samples, training then stays under 4 GB
 class TrainingSet:
     """shapes: (N, L) complex, in their crops' pixels, with missing points filled in.
 
-    guessed: (N, L) which points those are.
+    guessed: (N, L) the points that have no label, and that the object does not hide either.
+    visible: (N, L) 1 for a point that can be seen, 0 for one that cannot, NaN where nobody said.
     boxes: (N, 4) in the same pixels, as the model will get them. mean: (L,) the mean shape.
+    rows: (N,) each object's number in the data.
     """
 
     crops: Crops
     shapes: np.ndarray
     guessed: np.ndarray
+    visible: np.ndarray
     boxes: np.ndarray
+    rows: np.ndarray
     mean: np.ndarray
     layout: Layout
 
@@ -36,7 +40,9 @@ class TrainingSet:
         return cls(
             crops,
             shapes=crops.poses.from_image(summary.shapes),
-            guessed=np.isnan(summary.data.points[..., 0]),
+            guessed=summary.guessed,
+            visible=summary.visible,
+            rows=np.arange(len(sources)),
             boxes=to_points(corners).reshape(-1, 4),
             mean=summary.mean,
             layout=summary.layout,
@@ -51,5 +57,22 @@ class TrainingSet:
             crops=self.crops.select(indices),
             shapes=self.shapes[indices],
             guessed=self.guessed[indices],
+            visible=self.visible[indices],
             boxes=self.boxes[indices],
+            rows=self.rows[indices],
+        )
+
+    def mirrored(self, flipped: np.ndarray) -> "TrainingSet":
+        """The set with the objects that are `flipped` (N,) mirrored for good, pixels and all."""
+        mirror, where = list(self.layout.mirror or ()), flipped[:, None]
+        last = self.crops.places["width"][:, None] - 1
+        boxes = self.boxes.copy()
+        boxes[:, 0::2] = np.where(where, last - self.boxes[:, 2::-2], self.boxes[:, 0::2])
+        return replace(
+            self,
+            crops=self.crops.copied(flipped),
+            shapes=np.where(where, last + mirror_shapes(self.shapes, mirror), self.shapes),
+            guessed=np.where(where, self.guessed[:, mirror], self.guessed),
+            visible=np.where(where, self.visible[:, mirror], self.visible),
+            boxes=boxes,
         )

@@ -9,7 +9,7 @@ from lbf.cores import parallel_map
 from lbf.kernels.scan import TESTS
 from lbf.kernels.simd import LANES
 from lbf.kernels.trees import REACH
-from lbf.parameters.detector import Detector
+from lbf.parameters.detector import TreeDetector
 from lbf.runtime.patches import find_leaves, flatten
 from lbf.runtime.scanner import Scanner
 from lbf.training.config import Config
@@ -56,7 +56,7 @@ def boost_detector(
     rng: np.random.Generator,
     threads: int | None,
     advance: Callable[[float], None],
-) -> Detector:
+) -> TreeDetector:
     """A detector for `objects`, which are `scale` pixels in size in its window.
 
     If they are `mirrored`, their second half mirrors the first. `advance` hears the share done.
@@ -74,19 +74,21 @@ def boost_detector(
         mined = _mine(scenes, scanner, scale, count // 2, rng, threads)
         background = np.concatenate([background, mined])
         nodes, votes = _boost(shown, background, trees, config, rng, threads)
-        detector = Detector(nodes, votes, _thresholds(checks, nodes, votes, slack), scale, min_size)
+        detector = TreeDetector(
+            nodes, votes, _thresholds(checks, nodes, votes, slack), scale, min_size
+        )
         scanner = Scanner(detector)
         advance(min(2 * trees / sum(rounds), 1))
     return detector
 
 
 def limit_alarms(
-    detector: Detector,
+    detector: TreeDetector,
     scenes: Sequence[Scene],
     per_scene: float,
     rng: np.random.Generator,
     threads: int | None,
-) -> Detector:
+) -> TreeDetector:
     """Raise the thresholds until the scenes give no more false alarms than `per_scene` each."""
     scanner, tasks = Scanner(detector), list(zip(scenes, rng.spawn(len(scenes)), strict=True))
     tasks = tasks[:: len(scenes) // _CHECKED_SCENES + 1]

@@ -9,8 +9,8 @@ from lbf.geometry.similarity import Pose
 from lbf.parameters.cascade import Patch
 from lbf.runtime.images import ImageRefs
 from lbf.runtime.patches import sample_patches
-from lbf.runtime.pyramid import LEVEL_STEP
-from lbf.runtime.scanner import TAPS, Scanner
+from lbf.runtime.pyramid import SearchRange, pyramid_tiles
+from lbf.runtime.scanner import LEVEL_STEP, TAPS, Scanner
 from lbf.runtime.suppression import strongest
 from lbf.training.augmentation.shapes import normal_points
 from lbf.training.data.objects import Objects
@@ -84,7 +84,8 @@ def false_alarms(scene: Scene, scanner: Scanner, most: int, rng: np.random.Gener
     smallest = max(finest, np.sqrt(scene.pixels.size) / _PLACES_ACROSS) * LEVEL_STEP ** rng.random()
     if len(scene.boxes):  # background of the objects' own size matters most
         smallest = min(smallest, max(Pose.of_boxes(scene.boxes).size.min(), finest))
-    poses, votes = scanner.scan(scene.image, scanner.tiles(scene.image, smallest))
+    tiles = pyramid_tiles(*scene.image.sides, scanner.tiling, SearchRange(smallest))
+    poses, votes = scanner.scan(scene.image, tiles)
     best = np.argsort(-votes, kind="stable")[: 20 * most]  # enough to outlast the two filters
     best = best[scene.is_background(poses[best])]
     best = best[strongest(poses[best], votes[best])][:most]

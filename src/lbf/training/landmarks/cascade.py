@@ -32,7 +32,7 @@ def extend(
         stages = cascade.phases[p].stages if p < len(cascade.phases) else ()
         if len(stages) == plan.stages:
             continue
-        count = min(config.samples, most_samples(labelled, patch))
+        count = min(config.samples, most_samples(labelled, patch, config))
         samples = draw_samples(
             labelled, earlier, patch, count, config, [seed, p], threads, plan.shake
         )

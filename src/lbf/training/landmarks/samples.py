@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lbf.cores import parallel_map, slices
-from lbf.geometry.similarity import fit_pose
+from lbf.geometry.similarity import box_pose, fit_pose
 from lbf.parameters.cascade import Cascade, Patch
 from lbf.runtime.fitter import Fitter
 from lbf.runtime.images import ImageRefs
@@ -16,7 +16,6 @@ from lbf.training.augmentation.starts import draw_starts
 from lbf.training.config import Config
 from lbf.training.data.training_set import TrainingSet
 
-_BUDGET_BYTES = 2.6e9  # for the crops and a phase's samples, so that training stays under 4 GB
 _BYTES_PER_POINT = 48  # six float32 arrays of x and y, while a stage is trained
 _BATCH_BYTES = 1 << 22  # of augmented images at a time, which then stay in the cache
 _IMAGE_SIDE = 2.2  # about that of an augmented image, in object sizes
@@ -29,19 +28,21 @@ _SHAKE_SHIFT, _SHAKE_TURN = 0.03, 0.06  # beside the gap between two shapes, so 
 class Samples:
     """patches: (N, H, W). points, truth: (N, 2 L padded) float32, in the patches' pixels.
 
-    guessed: (N, L) the points whose truth is only a guess.
+    guessed: (N, L) the points whose truth is only a guess. visible: (N, L) as in `TrainingSet`.
     """
 
     patches: np.ndarray
     points: np.ndarray
     truth: np.ndarray
     guessed: np.ndarray
+    visible: np.ndarray
 
     @staticmethod
     def empty(count: int, patch_shape: tuple[int, ...], landmarks: int) -> "Samples":
         points, truth = np.empty((2, count, flatten(np.zeros((1, landmarks))).size), np.float32)
         patches = np.empty((count, *patch_shape), np.uint8)
-        return Samples(patches, points, truth, np.empty((count, landmarks), bool))
+        guessed, visible = (np.empty((count, landmarks), kind) for kind in (bool, np.float16))
+        return Samples(patches, points, truth, guessed, visible)
 
     @staticmethod
     def join(parts: list["Samples"]) -> "Samples":
@@ -79,10 +80,10 @@ class Samples:
         return moves
 
 
-def most_samples(labelled: TrainingSet, patch: Patch) -> int:
+def most_samples(labelled: TrainingSet, patch: Patch, config: Config) -> int:
     """How many samples fit in memory, with the arrays that a stage makes for each."""
     each = patch.width * patch.height + _BYTES_PER_POINT * len(labelled.mean)
-    return int((_BUDGET_BYTES - labelled.crops.pixels.nbytes) / each)
+    return int((1e9 * config.memory - labelled.crops.pixels.nbytes) / each)
 
 
 def fit_samples(
@@ -96,11 +97,13 @@ def fit_samples(
     """Fit complex `starts` (N, L), add `moves` in the mean shape's frame, and cut the patches."""
     shapes = fitter.fit(images, starts).points
     if moves is not None:
-        shapes = shapes + moves * fit_pose(fitter.mean, shapes).axis[:, None]
-    patches, poses = patches_about(images, shapes, fitter.mean, patch)
+        shapes = shapes + moves * fit_pose(fitter.means[0], shapes).axis[:, None]
+    patches, poses = patches_about(images, shapes, fitter.means[0], patch)
     points = flatten(poses.from_image(shapes))
     wanted = points if truth is None else flatten(poses.from_image(truth))
-    return Samples(patches, points, wanted, np.zeros(shapes.shape, bool))
+    return Samples(
+        patches, points, wanted, np.zeros(shapes.shape, bool), np.full(shapes.shape, np.nan)
+    )
 
 
 def draw_samples(
@@ -117,13 +120,11 @@ def draw_samples(
 
     The cascade fits objects that it has seen better than new ones, so `shake` disturbs its fits.
     """
-    fitter = Fitter(cascade)
-    samples = Samples.empty(count, (patch.height, patch.width), len(fitter.mean))
+    fitter = Fitter.of(cascade)
+    samples = Samples.empty(count, (patch.height, patch.width), len(labelled.mean))
     scale = max(_LEAST_SCALE, patch.scale * (0.8 + patch.taps / 2))  # a little finer than the taps
     image_count = -(-count // config.starts)
-    # An object's images come one after another, while its crop is in the cache.
-    objects = np.random.default_rng(seed).permutation(len(labelled))
-    objects = np.sort(np.resize(objects, image_count))
+    objects = _choose_objects(labelled, image_count, patch, config, np.random.default_rng(seed))
 
     def fill(batch: slice) -> None:
         rng = np.random.default_rng([*seed, batch.start + 1])
@@ -132,16 +133,32 @@ def draw_samples(
         shown = np.arange(place.stop - place.start) // config.starts  # each sample's image
         truth, upright, flipped = made.shapes[shown], made.upright[shown], made.flipped[shown]
         starts = draw_starts(
-            labelled, objects[batch][shown], truth, upright, flipped, fitter.start, config, rng
+            labelled, objects[batch][shown], truth, upright, flipped, fitter.starts[0], config, rng
         )
         moves = shake * _disturbances(labelled, len(shown), rng) if shake else None
         images = ImageRefs.of_stack(made.images)[shown]
         samples[place] = fit_samples(fitter, images, starts, patch, truth, moves)
-        samples.guessed[place] = made.guessed[shown]
+        samples.guessed[place], samples.visible[place] = made.guessed[shown], made.visible[shown]
 
     batch_size = max(int(_BATCH_BYTES / (_IMAGE_SIDE * scale) ** 2), 4)
     parallel_map(fill, slices(image_count, batch_size), threads)
     return samples
+
+
+def _choose_objects(
+    labelled: TrainingSet, count: int, patch: Patch, config: Config, rng: np.random.Generator
+) -> np.ndarray:
+    """Sorted indices, so that an object's images are made while its crop is in the cache.
+
+    Small objects teach coarse phases as well as any, but have no detail for fine ones. So an object
+    that is smaller than its patch is drawn less often.
+    """
+    weights = np.minimum(box_pose(labelled.shapes).size / patch.scale, 1) ** config.sharpness
+    order = rng.permutation(len(labelled))
+    cumulative = np.cumsum(weights[order])
+    return np.sort(
+        order[np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])]
+    )
 
 
 def _disturbances(labelled: TrainingSet, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -29,11 +29,11 @@ _OFF_SHIFT, _OFF_ZOOM, _OFF_ROLL = 0.5, 2.2, np.radians(100)
 _BACKGROUND_JITTER = 0.03  # little, or a window that fooled the network would no longer do so
 
 # Shares of windows.
-_CUT = 0.35  # in which the image ends, as when the frame cuts an object
-_OCCLUDED, _BLURRED, _SHADOWED, _HAZY, _DIM = 0.25, 0.25, 0.3, 0.2, 0.12
-_COVER_BOOST = 3  # a detector can afford more masks than the landmarks can
-_CUT_DISTANCES = 0.3, 1.3  # of each of the image's edges from the centre, in object sizes
-_DIM_GAINS = 0.03, 0.3
+_CUT = 0.25  # in which the image ends, as when the frame cuts an object
+_OCCLUDED, _BLURRED, _SHADOWED, _HAZY, _DIM = 0.15, 0.15, 0.2, 0.15, 0.08
+_COVER_BOOST = 2  # a detector can afford more masks than the landmarks can
+_CUT_DISTANCES = 0.35, 1.4  # of each of the image's edges from the centre, in object sizes
+_DIM_GAINS = 0.04, 0.3
 _MOST_NOISE = 5  # grey levels
 
 
@@ -82,8 +82,12 @@ def off_objects(objects: Objects, rng: np.random.Generator) -> Places:
     count = len(objects)
     beside, in_part, turned = np.eye(3, dtype=bool)[:, rng.integers(3, size=count)]
     direction = np.exp(2j * np.pi * rng.random(count))
-    shift = np.select([beside, in_part], [_OFF_SHIFT + 0.4 * rng.random(count), 0.6 * rng.random(count)])
-    size = np.where(in_part, rng.uniform(0.5, 1, count) / _OFF_ZOOM, np.exp(rng.normal(0, 0.15, count)))
+    shift = np.select(
+        [beside, in_part], [_OFF_SHIFT + 0.4 * rng.random(count), 0.6 * rng.random(count)]
+    )
+    size = np.where(
+        in_part, rng.uniform(0.5, 1, count) / _OFF_ZOOM, np.exp(rng.normal(0, 0.15, count))
+    )
     roll = np.where(turned, rng.uniform(_OFF_ROLL, 2 * np.pi - _OFF_ROLL, count), 0)
     roll += np.pi / 2 * rng.integers(4, size=count) * ~turned * (rng.random(count) < 0.5)
     error = Pose(size * np.exp(1j * roll), shift * direction + 0.05 * normal_points(rng, count))
@@ -117,7 +121,7 @@ def render_windows(
 
     paint_covers(windows, shapes * scale + middle, scale, covers, rng, _COVER_BOOST)
     _occlude(windows, middle, scale, rng)
-    passes = (rng.random(count) < _BLURRED) * rng.integers(1, 1 + max(window // 24, 1), count)
+    passes = (rng.random(count) < _BLURRED).astype(np.int64)
     blur(windows, passes, np.empty(side * side, np.uint8))
     first = (side - window) // 2
     return _relight(windows[:, first : first + window, first : first + window], scale, rng)
@@ -156,8 +160,8 @@ def _relight(windows: np.ndarray, scale: float, rng: np.random.Generator) -> np.
     line = ((np.arange(side) - side / 2) / scale).astype(np.float32)
     xs, ys = line[None, None, :], line[None, :, None]
     levels = windows.astype(np.float32)
-    levels += levels * (levels - 255) * (normal(0.45).clip(-1, 1) / 255)
-    levels *= np.exp(normal(0.3) - 0.1 + normal(0.3) * xs) * np.exp(normal(0.3) * ys)
+    levels += levels * (levels - 255) * (normal(0.35).clip(-1, 1) / 255)
+    levels *= np.exp(normal(0.2) - 0.1 + normal(0.2) * xs) * np.exp(normal(0.2) * ys)
     shade = ((normal(5) * xs + normal(1)) + normal(5) * ys).clip(0, 1)
     levels *= 1 - 0.8 * sometimes(_SHADOWED) * shade
     haze = 0.6 * sometimes(_HAZY)

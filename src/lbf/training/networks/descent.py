@@ -17,7 +17,11 @@ from lbf.training.networks import kernels
 _MOMENTUM = 0.95
 _DECAY = 0.1  # of the weights, for each unit of learning rate
 _STEP_SIZE = 0.2  # a step's root mean square at a learning rate of 1, as Adam's steps have it
-_NEWTON_SCHULZ = 3.4445, -4.775, 2.0315  # Muon's polynomial: five rounds bring singular values near 1
+_NEWTON_SCHULZ = (
+    3.4445,
+    -4.775,
+    2.0315,
+)  # Muon's polynomial: five rounds bring singular values near 1
 
 
 class LayerPlan(NamedTuple):
@@ -55,7 +59,9 @@ def gradients(
         pixels = np.empty(len(values) * side * side, np.int32)
         taps = np.empty(len(layer.weights) - 1, np.int32)
         floor = -np.inf if layer is network.layers[-1] else 0.0
-        kernels.forward(values, layer.weights, layer.size, layer.stride, floor, pixels, taps, outputs)
+        kernels.forward(
+            values, layer.weights, layer.size, layer.stride, floor, pixels, taps, outputs
+        )
         passed.append((layer, values, pixels, taps))
         values = outputs
 

@@ -9,7 +9,7 @@ import numpy as np
 from lbf.cores import parallel_map
 from lbf.geometry.layout import Cover
 from lbf.geometry.similarity import Pose
-from lbf.parameters.network import LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y, VIEWS, Network
+from lbf.parameters.network import FACINGS, LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y, Network
 from lbf.runtime.network import NetworkRunner
 from lbf.training.data.objects import Objects
 from lbf.training.data.scenes import Scene
@@ -67,7 +67,9 @@ VERIFIER = NetworkPlan(
     rate=0.004,
 )
 
-_SHARDS = 2  # of a step. The number is fixed, so that the result is the same on any machine's cores.
+_SHARDS = (
+    2  # of a step. The number is fixed, so that the result is the same on any machine's cores.
+)
 _ON_OBJECTS, _OFF_OBJECTS = 3 / 8, 1 / 8  # shares of a batch; the rest is mined background
 _ROUNDS, _ROUND_WINDOWS, _ROUND_SCENES = 12, 60_000, 800  # a round's mining takes a few seconds
 _STEPS_PER_DRAW = 25  # after which background is drawn by its new hardness
@@ -102,12 +104,15 @@ def train_network(
             some = [scenes[i] for i in rng.permutation(len(scenes))[:_ROUND_SCENES]]
             background.add(mine(some, NetworkRunner(proposer or network), per_round, rng, threads))
         for indices in background.draw((_STEPS_PER_DRAW, _SHARDS, trainer.background), rng):
-            tasks = [(background.places[each], own) for each, own in zip(indices, rng.spawn(_SHARDS), strict=True)]
+            tasks = [
+                (background.places[each], own)
+                for each, own in zip(indices, rng.spawn(_SHARDS), strict=True)
+            ]
             found, chances = zip(*parallel_map(trainer.learn, tasks, threads), strict=True)
             step += 1
             done = step / (draws * _STEPS_PER_DRAW + 1)
             rate = plan.rate * min(done / _WARM_UP, 1, (1 - done) / _COOL_DOWN)
-            optimiser.step([sum(each) for each in zip(*found, strict=True)], rate)
+            optimiser.step([np.sum(each, axis=0) for each in zip(*found, strict=True)], rate)
             background.update(indices, np.array(chances))
         advance((draw + 1) / draws)
     return network
@@ -123,7 +128,9 @@ class _Trainer:
         self._on, self._off = int(_ON_OBJECTS * plan.shard), int(_OFF_OBJECTS * plan.shard)
         self.background = plan.shard - self._on - self._off
 
-    def learn(self, task: tuple[Places, np.random.Generator]) -> tuple[list[np.ndarray], np.ndarray]:
+    def learn(
+        self, task: tuple[Places, np.random.Generator]
+    ) -> tuple[list[np.ndarray], np.ndarray]:
         """The gradients, and the chance of an object that each background window got."""
         background, rng = task
         shown, missed = (self._objects.draw(count, rng) for count in (self._on, self._off))
@@ -156,7 +163,7 @@ def _loss_slopes(outputs: np.ndarray, shown: Objects, truth: Pose) -> np.ndarray
     for output, values in wanted.items():
         errors = (said[:, output] - values) / _POSE_NEAR
         slopes[:count, output] = _POSE_WEIGHT * exact * errors.clip(-1, 1)
-    facings = slice(VIEWS, VIEWS + shown.facings.shape[1])
+    facings = slice(FACINGS, FACINGS + shown.facings.shape[1])
     chances = np.exp(said[:, facings] - said[:, facings].max(axis=1, keepdims=True))
     chances /= chances.sum(axis=1, keepdims=True)
     slopes[:count, facings] = _FACING_WEIGHT * exact[:, None] * (chances - shown.facings)

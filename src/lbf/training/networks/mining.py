@@ -39,7 +39,9 @@ class Background:
 
     def update(self, indices: np.ndarray, chances: np.ndarray) -> None:
         """Note the chances that the network gave windows. Its past counts too, as their light varies."""
-        self._hardness[indices] = ((self._hardness[indices] + 2 * chances) / 3).clip(_EASIEST, _HARDEST)
+        self._hardness[indices] = ((self._hardness[indices] + 2 * chances) / 3).clip(
+            _EASIEST, _HARDEST
+        )
 
 
 def mine(
@@ -56,7 +58,7 @@ def mine(
         scene, own = task
         most = int(per_pixel * scene.pixels.size + 1)
         if proposer:
-            poses = _proposals(scene, proposer, most, own)
+            poses = false_proposals(scene, proposer, most, own)
         else:
             poses = random_places(scene, most, own)
             poses = Pose(poses.axis * np.exp(2j * np.pi * own.random(len(poses))), poses.origin)
@@ -66,11 +68,16 @@ def mine(
     return Places.concatenate(parallel_map(mine_one, tasks, threads))
 
 
-def _proposals(scene: Scene, proposer: NetworkRunner, most: int, rng: np.random.Generator) -> Pose:
+def false_proposals(
+    scene: Scene, proposer: NetworkRunner, most: int, rng: np.random.Generator
+) -> Pose:
+    """The `most` background windows that `proposer` likes best, at random sizes and roll."""
     smallest = proposer.tiling.scale * np.exp(rng.uniform(*np.log(_SMALLEST)))
     direction = np.exp(2j * np.pi * rng.random() * (rng.random() < _TURNED))
     width, height = scene.image.sides
-    tiles = pyramid_tiles(width, height, proposer.tiling, SearchRange(smallest, np.inf, (direction,)))
+    tiles = pyramid_tiles(
+        width, height, proposer.tiling, SearchRange(smallest, np.inf, (direction,))
+    )
     seen = proposer.scan(scene.image, tiles, _LEAST_LOG_ODDS)
     seen = seen[np.argsort(-seen.log_odds, kind="stable")[: 10 * most]]
     seen = seen[scene.image.holds(seen.poses.origin) & scene.is_background(seen.poses)]

@@ -1,6 +1,6 @@
 """What a judge learns from: good fits, failed ones, and fits of the background."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +11,11 @@ from lbf.geometry.similarity import Pose
 from lbf.parameters.cascade import Cascade
 from lbf.runtime.fitter import Fitter
 from lbf.runtime.images import ImageRefs
-from lbf.runtime.scanner import Scanner
 from lbf.training.config import Config
 from lbf.training.data.objects import Objects
 from lbf.training.data.scenes import Scene
 from lbf.training.data.training_set import TrainingSet
-from lbf.training.detector.windows import WINDOW, false_alarms, jitter, random_places
+from lbf.training.detector.windows import WINDOW, jitter, random_places
 from lbf.training.landmarks.samples import Samples, draw_samples, fit_samples, most_samples
 from lbf.training.landmarks.stages import replay
 
@@ -25,31 +24,38 @@ _USUAL, _CARELESS, _WILD, _REAL, _BACKGROUND = 5, 6, 10, 5, 5
 # Starts so far off that many fits fail: twice the usual spread, and a wrong size.
 _CARELESS_STARTS: dict[str, Any] = {"shift": 0.15, "zoom": 0.14, "roll": 22}
 _WILD_STARTS: dict[str, Any] = {"shift": 0.2, "zoom": 0.4}
+_OWN, _STRANGER = 0.3, 0.01  # how far an object belongs to the view; between, either fit is fine
 _ANY_ROLL = 90  # degrees, for objects any way up: the judge must turn down starts that are not
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Finished fits of four kinds, in this order. The numbers are the ends of the first three.
+    """Finished fits of five kinds, in this order. The numbers are the ends of the first four.
 
     They are of augmented images from usual starts, of the same from bad starts, of real objects
-    whose landmarks are not known, and of background.
+    whose landmarks are not known, of real objects of another view, and of background.
     """
 
     samples: Samples
     usual: int
     labelled: int
     objects: int
+    strangers: int
+
+
+# From a scene to at most so many of its windows that fool the detector.
+FalseAlarms = Callable[[Scene, int, np.random.Generator], Pose]
 
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """Where examples come from. With a `scanner`, most background is what fools it."""
+    """Where examples come from. facing: the number of the view that is judged, among `objects`'."""
 
     labelled: TrainingSet
     objects: Objects
+    facing: int
     scenes: Sequence[Scene]
-    scanner: Scanner | None = None
+    false_alarms: FalseAlarms | None
 
 
 def draw_examples(
@@ -62,15 +68,17 @@ def draw_examples(
 ) -> Examples:
     """About `count` fits by `cascade`, each with its last patch."""
     earlier, last = cascade.first_phases(-1), cascade.phases[-1]
-    count = min(count, most_samples(sources.labelled, last.patch) // 2)  # joining copies them
-    fitter, objects, scanner = Fitter(earlier), sources.objects, sources.scanner
+    count = min(
+        count, most_samples(sources.labelled, last.patch, config) // 2
+    )  # joining copies them
+    fitter, objects, false_alarms = Fitter.of(earlier), sources.objects, sources.false_alarms
 
     def from_labelled(starts: Config, size: int) -> Samples:
         seed = [int(rng.integers(1 << 30))]
         return draw_samples(sources.labelled, earlier, last.patch, size, starts, seed, threads)
 
     def from_poses(images: ImageRefs, poses: Pose) -> Samples:
-        return fit_samples(fitter, images, poses.to_image(fitter.mean), last.patch)
+        return fit_samples(fitter, images, poses.to_image(fitter.means[0]), last.patch)
 
     careless = replace(config, **_CARELESS_STARTS)
     careless = replace(careless, roll=_ANY_ROLL) if config.any_rotation else careless
@@ -81,7 +89,12 @@ def draw_examples(
     ]
     labelled = sum(map(len, parts))
 
-    chosen = np.sort(np.resize(rng.permutation(len(objects)), count // _REAL))
+    belonging = objects.facings[:, sources.facing]
+    own, strangers = (
+        np.sort(np.resize(rng.permutation(np.flatnonzero(among)), count // _REAL * among.any()))
+        for among in (belonging > _OWN, objects.exact & (belonging < _STRANGER))
+    )
+    chosen = np.concatenate([own, strangers])
     images, poses = objects.images[chosen], jitter(objects.poses[chosen], WINDOW.scale, rng)
     batches = slices(len(chosen), 512)
     parts += parallel_map(lambda batch: from_poses(images[batch], poses[batch]), batches, threads)
@@ -89,14 +102,14 @@ def draw_examples(
     per_pixel = count / _BACKGROUND / sum(scene.pixels.size for scene in sources.scenes)
 
     def from_scene(task: tuple[Scene, np.random.Generator]) -> Samples:
-        scene, own = task
-        most = int(per_pixel * scene.pixels.size + own.random())
-        places = [random_places(scene, most // 4 if scanner else most, own)]
-        places += [false_alarms(scene, scanner, 2 * most, own).poses] if scanner else []
+        scene, local = task
+        most = int(per_pixel * scene.pixels.size + local.random())
+        places = [random_places(scene, most // 4 if false_alarms else most, local)]
+        places += [false_alarms(scene, 2 * most, local)] if false_alarms else []
         return from_poses(scene.image, Pose.concatenate(places))
 
     tasks = zip(sources.scenes, rng.spawn(len(sources.scenes)), strict=True)
     parts += parallel_map(from_scene, tasks, threads)
     samples = Samples.join(parts)
     replay(samples, last.stages, threads)
-    return Examples(samples, count // _USUAL, labelled, labelled + len(chosen))
+    return Examples(samples, count // _USUAL, labelled, labelled + len(own), labelled + len(chosen))

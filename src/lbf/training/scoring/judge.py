@@ -54,6 +54,7 @@ def train_judge(
     targets[:labelled, _IS_GOOD] = np.where(good, 1, -1)
     targets[:labelled, _VERDICTS:] = (roots - usual) @ axes.T
     weights[:labelled, _IS_GOOD:] = 1
+    weights[examples.objects : examples.strangers, :_VERDICTS] = _UNUSED, 1  # never a good fit
 
     # Every landmark's trees grow on the two verdicts.
     verdicts = (targets * (weights > _UNUSED))[:, :_VERDICTS]

@@ -1,0 +1,67 @@
+"""Finding objects with boosted trees. Each step is dearer than the last, and fewer places take it.
+
+1. The trees propose windows.
+2. The cascade's coarse phases fit each window roughly, and the gate sifts those fits. Once aligned,
+   an object is far easier to tell from background.
+3. The whole cascade fits what is left.
+
+The numbers are in `policy`.
+"""
+
+import numpy as np
+
+from lbf.geometry.similarity import Pose
+from lbf.parameters.detector import TreeDetector
+from lbf.runtime import policy
+from lbf.runtime.finder import Finder
+from lbf.runtime.fits import Fits
+from lbf.runtime.fitter import Fitter
+from lbf.runtime.images import ImageRefs
+from lbf.runtime.pyramid import SearchRange, all_directions
+from lbf.runtime.scanner import Scanner
+from lbf.runtime.suppression import distinct
+
+
+class TreeFinder(Finder):
+    def __init__(self, detector: TreeDetector, rough: Fitter, fitter: Fitter) -> None:
+        self._scanner, self._rough, self._fitter = Scanner(detector), rough, fitter
+        self.min_size, self.tiling = detector.min_size, self._scanner.tiling
+
+    def _directions(self, wanted: SearchRange, image: ImageRefs, any_rotation: bool) -> SearchRange:
+        return wanted._replace(directions=all_directions(policy.TREE_TURNS if any_rotation else 1))
+
+    def _scan(self, image: ImageRefs, tiles: np.ndarray) -> tuple[Pose, np.ndarray]:
+        return self._scanner.scan(image, tiles)
+
+    def confirm(self, image: ImageRefs, windows: Pose, min_score: float, median_of: int) -> Fits:
+        rough = self._sift(image, windows, min_score)
+        if not len(rough):
+            return rough
+        fits = self._fitter.refit(image, rough, median_of)
+        scores = rough.scores**policy.GATE_WEIGHT * fits.scores ** (1 - policy.GATE_WEIGHT)
+        # A large image has so many small places that some look right by chance.
+        width, height = image.sides
+        places = width * height / self._fitter.poses(fits).size ** 2
+        against = np.maximum(places / policy.CHANCE_PLACES, 1)
+        fits.scores[:] = scores / (scores + (1 - scores) * against)
+        fits = fits[fits.scores >= min_score]
+        return fits[distinct(self._fitter, fits)]
+
+    def _sift(self, image: ImageRefs, windows: Pose, min_score: float) -> Fits:
+        """One rough fit for each object that can still reach `min_score`."""
+        rough, hopeful = self._rough, policy.HOPEFUL * min_score
+        fits = rough.fit(image, windows.to_image(rough.means[0]))
+
+        second_look = fits.scores >= hopeful
+        second_look[: (len(fits) + policy.FAVOURED // 3) // policy.FAVOURED] = True  # about rounded
+        second_look &= fits.scores < policy.DOUBTFUL
+        if second_look.any():
+            fits[second_look] = rough.refit(image, fits[second_look])
+        fits = fits[fits.scores >= hopeful]
+        if not len(fits):
+            return fits
+
+        fits = fits[distinct(rough, fits, policy.SAME_FIT)]
+        fits = rough.refit(image, fits, policy.STEADY_FITS)
+        fits = fits[fits.scores**policy.GATE_WEIGHT >= min_score]  # even if the judge says 1
+        return fits[distinct(rough, fits)]

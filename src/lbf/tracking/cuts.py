@@ -1,0 +1,31 @@
+"""Noticing a cut, after which new objects can be anywhere."""
+
+import numpy as np
+
+from lbf.kernels.thumbnail import renew_thumbnail
+from lbf.runtime.images import ImageRefs
+
+_SIDE = 16  # pixels of the thumbnail: each is a wait for memory, so few
+_LEAST_CHANGE = 0.1  # of the mean level: noise and talking heads stay far below
+_SUDDEN = 3  # times the recent change, so that a moving camera is not one long cut
+_MEMORY = 0.7  # the share of the recent change that is kept from frame to frame
+
+
+class CutFinder:
+    """For frames of one size. The first counts as a cut."""
+
+    def __init__(self, image: ImageRefs) -> None:
+        width, height = image.sides
+        shape = (_SIDE, 2 * _SIDE) if width > 1.4 * height else (_SIDE, _SIDE)
+        self._thumbnail = np.zeros(shape, np.uint8)
+        self._step = max(width / shape[1], height / shape[0])
+        self._recent: float | None = None
+
+    def is_cut(self, image: ImageRefs) -> bool:
+        change = renew_thumbnail(image.records, self._step, self._thumbnail)
+        if self._recent is None:
+            self._recent = 0
+            return True
+        sudden = change > max(_LEAST_CHANGE, _SUDDEN * self._recent)
+        self._recent += (1 - _MEMORY) * (change - self._recent)
+        return sudden
