@@ -49,3 +49,10 @@ def drawn_face(rng):
     for line in layout.outlines:
         ImageDraw.Draw(image).line((3 * points[list(line)] + 1).ravel().tolist(), 30, 4)
     return Sample(np.asarray(image.reduce(3)), points)
+
+
+def turned_face(yaw, size=100):
+    """The points (68, 2) of the mean face, turned to the image's right, about (size, size)."""
+    x, y, z = np.transpose(known_layout("face68").mean_3d)
+    angle = np.radians(yaw)
+    return size * (1 + np.column_stack([x * np.cos(angle) - z * np.sin(angle), y]))

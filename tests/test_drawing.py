@@ -2,9 +2,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from helpers import turned_face
 
 from lbf import InputError, Layout, Shape
 from lbf.drawing.overlay import draw
+from lbf.geometry.known_layouts import known_layout
 
 LINE = Layout(("a", "b", "c"), outlines=((0, 1, 2),))
 BLACK = np.zeros((100, 120), np.uint8)
@@ -95,3 +97,34 @@ def test_a_very_wide_image_gets_thin_lines_in_little_memory():
     assert column[50] == 255
     assert np.count_nonzero(column) <= 11
     assert peak < 4 * image.size
+
+
+def shape_ink(points, visible, layout, side=120):
+    shape = Shape.of(points, visible=visible)
+    return np.asarray(draw(np.zeros((side, side), np.uint8), [shape], layout, "white"))[..., 0]
+
+
+def test_unseen_points_and_the_lines_to_them_are_faint():
+    points, visible = [(10, 10), (100, 10), (100, 80)], (0.5, np.nan, 0.49)
+    lines, dots = (shape_ink(points, visible, layout) for layout in (LINE, None))
+    assert lines[10, 50] == dots[10, 10] == dots[10, 100] == 255
+    assert 50 < lines[50, 100] == dots[80, 100] < 100
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("yaw", [-90, -60, -20, 0, 20, 60, 90])
+def test_the_unseen_far_side_of_a_profile_is_left_out(yaw, turns):
+    layout = known_layout("face68")
+    points = (turned_face(yaw) - 100) @ np.linalg.matrix_power([[0, 1], [-1, 0]], turns) + 100
+    far = np.array(layout.mean_3d)[:, 0] * yaw > 0
+    kept = np.where(far[:, None] & (abs(yaw) > 45), np.nan, points)
+    whole, covered = (shape_ink(each, 1, layout, 200) for each in (points, kept))
+    assert shape_ink(points, 0, layout, 200) == pytest.approx(0.35 * covered, abs=1)
+    assert (whole == shape_ink(points, 0.6, layout, 200)).all()
+
+
+@pytest.mark.parametrize("kept", [[0], [0, 16], [45], [36, 45, 8], [22, 23, 24, 25, 26]])
+def test_a_few_unseen_points_of_a_face_are_at_most_faint(kept):
+    points = np.full((68, 2), np.nan)
+    points[kept] = turned_face(80)[kept]
+    assert shape_ink(points, 0, known_layout("face68"), 200).max() < 100

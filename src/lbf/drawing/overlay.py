@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from lbf.arrays import as_image, to_bytes
 from lbf.errors import InputError
+from lbf.formats.visibility import unseen
 from lbf.geometry.boxes import bounds
 from lbf.geometry.layout import Layout
 from lbf.model.shape import Shape
@@ -18,6 +19,9 @@ Colour = str | tuple[int, int, int]
 PALETTE = ("#00e676", "#ffd600", "#40c4ff", "#ff6e9c", "#ff9100", "#b388ff")
 _LINES_ACROSS = 110  # an object's size, in line widths
 _LONGEST = 10  # the most that an object's size counts for, in the picture's shorter sides
+_FAINT = 0.35  # the opacity of what cannot be seen
+# The degrees of yaw over which an object's unseen far side fades out: it would cross the near side.
+_FADING = 30, 45
 _BAND = 1 << 18  # pixels that are inked at once, which bounds the memory for a long line
 
 _font = lru_cache(maxsize=64)(ImageFont.load_default)
@@ -32,6 +36,8 @@ def draw(
     """An RGB copy of `image` with `shapes` on it, each a Shape or (L, 2) points.
 
     The layout's outlines become lines, and other points dots. Missing points are left out.
+    Points that cannot be seen are faint, and so are the lines to them. Those on the far side of a
+    turned object are left out.
     A tracked shape gets its id and, unless `colour` is given, a colour that goes with the id.
     """
     picture = _picture(image)
@@ -50,9 +56,10 @@ def draw(
         size = min((box[2:] - box[:2]).max(), max(picture.size), _LONGEST * min(picture.size))
         width = max(size / _LINES_ACROSS, 1.0)
         ink = colour or PALETTE[(number or 0) % len(PALETTE)]
-        pairs = strokes(present, layout)
+        opacities = _opacities(shape, layout) if isinstance(shape, Shape) else np.ones(len(points))
+        pairs = strokes(present & (opacities > 0), layout)
         radii = np.where(pairs[:, 0] == pairs[:, 1], width + 0.6, width / 2)
-        _paint(picture, points[pairs], radii, ink)
+        _paint(picture, points[pairs], radii, opacities[pairs].min(axis=1), ink)
         if number is not None:
             _label(
                 picture, str(number), box, max(round(min(size / 8, picture.height / 2)), 12), ink
@@ -65,7 +72,22 @@ def strokes(present: np.ndarray, layout: Layout | None) -> np.ndarray:
     outlines = layout.outlines if layout else ()
     lines = [(a, b) for line in outlines for a, b in pairwise(line) if present[a] and present[b]]
     alone = sorted(set(np.flatnonzero(present).tolist()).difference(*lines))
-    return np.array(lines + [(point, point) for point in alone])
+    return np.array(lines + [(point, point) for point in alone], int).reshape(-1, 2)
+
+
+def _opacities(shape: Shape, layout: Layout | None) -> np.ndarray:
+    """(L,) from 0 to 1."""
+    faint = unseen(shape.visible)
+    opacities = np.where(faint, _FAINT, 1)
+    if faint.any() and layout and layout.mean_3d and layout.mirror:
+        # The best linear view of the 3-D mean: `fit_cameras` would take as long as the drawing.
+        mean_3d, fixed = np.array(layout.mean_3d), np.isfinite(shape.points).all(axis=1)
+        fixed[list(layout.sliding)] = False
+        solid = np.column_stack([mean_3d, np.ones(len(layout))])
+        sight = np.cross(*np.linalg.lstsq(solid[fixed], shape.points[fixed])[0][:3].T)
+        yaw = np.degrees(np.arctan2(sight[0], abs(sight[2])))
+        opacities[faint & (mean_3d[:, 0] * yaw > 0)] = np.interp(abs(yaw), _FADING, (_FAINT, 0))
+    return opacities
 
 
 def _picture(image: np.ndarray | Image.Image) -> Image.Image:
@@ -73,27 +95,36 @@ def _picture(image: np.ndarray | Image.Image) -> Image.Image:
     return picture if picture.mode == "RGB" else picture.convert("RGB")
 
 
-def _paint(picture: Image.Image, ends: np.ndarray, radii: np.ndarray, ink: Colour) -> None:
+def _paint(
+    picture: Image.Image, ends: np.ndarray, radii: np.ndarray, opacities: np.ndarray, ink: Colour
+) -> None:
     """Ink every pixel by how far it lies within `radii` (S,) of the segments `ends` (S, 2, 2)."""
+    if not len(ends):
+        return
     reach = radii[:, None] + 0.5
     lows = np.ceil(ends.min(axis=1) - reach).clip(0, picture.size).astype(int)
     highs = np.ceil(ends.max(axis=1) + reach).clip(0, picture.size).astype(int)
     corner = lows.min(axis=0)
     mask = np.zeros((highs.max(axis=0) - corner)[::-1], np.uint8)
     windows = (np.hstack([lows, highs]) - np.tile(corner, 2)).tolist()
-    for ((x0, y0), (x1, y1)), (left, top, right, bottom), (edge,) in zip(
-        (ends - corner).tolist(), windows, reach.tolist(), strict=True
+    for ((x0, y0), (x1, y1)), (left, top, right, bottom), (edge,), level in zip(
+        (ends - corner).tolist(), windows, reach.tolist(), (255 * opacities).tolist(), strict=True
     ):
         dx, dy = x1 - x0, y1 - y0
         rows = _BAND // max(right - left, 1) + 1
         for first in range(top, bottom, rows):
             window = mask[first : min(first + rows, bottom), left:right]
             x, y = np.arange(left, right) - x0, np.arange(len(window))[:, None] + (first - y0)
-            along = ((x * dx + y * dy) / (dx * dx + dy * dy or 1)).clip(0, 1)
-            cover = (edge - np.hypot(x - along * dx, y - along * dy)).clip(0, 1)
-            np.maximum(window, (cover * 255 + 0.5).astype(np.uint8), out=window)
+            along = _share((x * dx + y * dy) / (dx * dx + dy * dy or 1))
+            cover = _share(edge - np.hypot(x - along * dx, y - along * dy))
+            np.maximum(window, (cover * level + 0.5).astype(np.uint8), out=window)
     if mask.size:
         picture.paste(ink, tuple(corner.tolist()), Image.fromarray(mask))
+
+
+def _share(values: np.ndarray) -> np.ndarray:
+    """`values.clip(0, 1)`, which takes longer on so few."""
+    return np.minimum(np.maximum(values, 0.0), 1.0)
 
 
 def _label(picture: Image.Image, text: str, box: np.ndarray, size: int, ink: Colour) -> None:

@@ -12,6 +12,7 @@ from lbf.errors import InputError
 from lbf.formats.dataset import Dataset, Sample
 from lbf.geometry.boxes import bounds, centre
 from lbf.geometry.layout import Layout
+from lbf.model.shape import Shape
 
 _TILE, _CAPTION, _GAP = 256, 22, 4
 _COLUMNS, _ROWS = 6, 5
@@ -72,7 +73,8 @@ def _tile(sample: Sample, layout: Layout, size: np.ndarray, named: bool) -> Imag
     if sample.box:
         ImageDraw.Draw(tile).rectangle(shown[-2:].ravel().tolist(), outline="#40c4ff")
     if not named:
-        return draw(tile, [points], layout)
+        visible = 1 if sample.visible is None else sample.visible
+        return draw(tile, [Shape.of(points, visible=visible)], layout)
     pen, font = ImageDraw.Draw(tile), ImageFont.load_default(18 if len(layout) < 40 else 12)
     labelled = [
         (name, p) for name, p in zip(layout.names, points, strict=True) if np.isfinite(p[0])
