@@ -40,6 +40,10 @@ def evaluation(errors, source=None, text="size"):
         samples=Dataset(Sample(source, TRIANGLE, origin=text) for _ in errors),
         layout=layout,
         predicted=TRIANGLE + (errors[:, None] * weights)[..., None] / 3,
+        visible=np.ones((len(errors), 3)),
+        mean_seen=3.21,
+        mean_covered=np.nan,
+        visible_auc=0.987,
         point_errors=errors[:, None] * weights,
         errors=errors,
         mean=4.321,
@@ -112,3 +116,10 @@ def test_a_set_in_which_nothing_was_found(report):
     page = report({"set": evaluation([np.nan, np.nan])})
     assert len(page.all("img")) == 2
     assert not any("nan" in text for text in page.texts)
+
+
+def test_seen_and_covered_points_are_reported_only_if_the_data_tell_them_apart(report):
+    result = evaluation([1])
+    assert "3.21%" not in report({"set": result}).texts
+    result.mean_covered = 7.65
+    assert {"3.21%", "7.65%", "0.987"} <= set(report({"set": result}).texts)

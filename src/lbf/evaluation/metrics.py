@@ -11,27 +11,43 @@ from lbf.errors import InputError
 from lbf.formats.dataset import Dataset, Sample, by_image
 from lbf.formats.images import read_grey
 from lbf.formats.splits import one_split
+from lbf.formats.visibility import unseen
 from lbf.geometry.boxes import bounds, iou
+from lbf.geometry.depth import fit_cameras
 from lbf.geometry.layout import Layout
 from lbf.geometry.similarity import fit_pose, to_complex
 from lbf.model.model import Model
+from lbf.model.shape import Shape
 
 MATCH = 0.3  # the overlap from which a found shape counts as the labelled one
 BOUNDS = "the data set's, which are just its points' bounds"  # a value of `Evaluation.boxes`
+# The share of their frontal distance under which the eyes no longer measure a face: a turn of 60
+# degrees. No face of 300-W is under 0.58, so its published measure holds.
+_LEAST_EYE_SHARE = 0.5
+_LEAST_POINTS = 6  # from which a turn in depth can be told
 
 
 def normalising_lengths(layout: Layout, mean: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """The length (N,) that errors on complex shapes (N, L) are divided by.
 
     It is the inter-pupil distance or, without eyes, the size of the `mean` shape fitted to the
-    truth. Neither depends on how the object is turned, and both bear missing points.
+    truth. A face that lacks a point of an eye, or is turned far, gets the distance that a face of
+    its size has from the front.
     """
-    poses = fit_pose(mean, truth)
-    if not layout.eyes:
-        return poses.size
-    filled = np.where(np.isnan(truth), poses.to_image(mean), truth)
-    left, right = (filled[:, list(eye)].mean(axis=1) for eye in layout.eyes)
-    return abs(left - right)
+    if not (eyes := layout.eyes):
+        return fit_pose(mean, truth).size
+
+    def between_eyes(shapes: np.ndarray) -> np.ndarray:
+        left, right = (shapes[..., list(eye)].mean(axis=-1) for eye in eyes)
+        return abs(left - right)
+
+    front = to_complex(np.array(layout.mean_3d)) if layout.mean_3d else mean
+    sizes = fit_pose(front, truth).size  # too small for a turned face, which only depth can tell
+    if layout.mean_3d:
+        settled = (~np.isnan(truth)).sum(axis=1) >= _LEAST_POINTS
+        sizes[settled] = fit_cameras(layout, truth[settled]).scales
+    frontal, measured = sizes * between_eyes(front), between_eyes(truth)
+    return np.where(measured >= _LEAST_EYE_SHARE * frontal, measured, frontal)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,12 +56,14 @@ class Evaluation:
 
     Errors are in percent of the `normalisation`, and leave out missing points. An object that was
     not found is a failure and adds nothing to the AUC, but is in neither the mean nor the median.
+    visible: (N, L), the predicted chance that each point can be seen.
     boxes: where the fits' boxes came from. mean_shape: (L, 2).
     """
 
     samples: Dataset
     layout: Layout
     predicted: np.ndarray
+    visible: np.ndarray
     boxes: str
     mean_shape: np.ndarray
     threshold: float = 10.0  # for the AUC and the failure rate
@@ -96,6 +114,31 @@ class Evaluation:
         """The share of samples with an error over `threshold`, from 0 to 1."""
         return float(1 - (self.errors <= self.threshold).mean())
 
+    @property
+    def mean_seen(self) -> float:
+        """The mean error of all points that the data mark as seen, or NaN if there are none."""
+        marks = self.samples.visible
+        return float(_mean(self.point_errors[~np.isnan(marks) & ~unseen(marks)]))
+
+    @property
+    def mean_covered(self) -> float:
+        """The same for the points that they mark as covered."""
+        return float(_mean(self.point_errors[unseen(self.samples.visible)]))
+
+    @property
+    def visible_auc(self) -> float:
+        """The area under the ROC curve of `visible`, or NaN if the data do not say what is seen.
+
+        It is the chance that a point marked as seen gets a higher value than one marked as unseen.
+        """
+        told = ~np.isnan(self.samples.visible + self.visible)
+        chances, is_unseen = self.visible[told], unseen(self.samples.visible[told])
+        of_seen, of_unseen = chances[~is_unseen], np.sort(chances[is_unseen])
+        if not (of_seen.size and of_unseen.size):
+            return np.nan
+        below, up_to = (of_unseen.searchsorted(of_seen, side).mean() for side in ("left", "right"))
+        return float((below + up_to) / 2 / of_unseen.size)  # a tie counts half
+
     def __repr__(self) -> str:
         return (
             f"Evaluation({len(self.samples)} samples, mean {self.mean:.2f}% of the"
@@ -116,22 +159,20 @@ def evaluate(model: Model, data: Iterable[Sample], *, find: bool = False) -> Eva
         raise InputError(f"{samples[index].describe(index)}: it needs two labelled points, apart")
     boxed = [sample.box is not None and not find for sample in samples]
     predicted = np.full(samples.points.shape, np.nan, np.float32)
+    visible = np.full(samples.points.shape[:2], np.nan, np.float32)
+    least = MATCH if model.detector else -np.inf  # a fit from the whole image is always the answer
 
     def fit(indices: list[int]) -> None:
         image = read_grey(samples[indices[0]].source)
         found = [] if all(boxed[i] for i in indices) else model.find(image)
         for i in indices:
-            if boxed[i]:
-                try:
-                    predicted[i] = model.align(image, samples[i].box).points
-                except InputError as error:
-                    raise InputError(f"{samples[i].describe(i)}: {error}") from None
-            elif found:
-                labelled = ~np.isnan(samples.points[i, :, 0])
-                places = bounds(np.array([shape.points[labelled] for shape in found]))
-                overlaps = iou(bounds(samples.points[i : i + 1]), places)[0]
-                if overlaps.max() > MATCH or not model.detector:
-                    predicted[i] = found[overlaps.argmax()].points
+            sample = samples[i]
+            try:
+                shape = model.align(image, sample.box) if boxed[i] else _match(sample, found, least)
+            except InputError as error:
+                raise InputError(f"{sample.describe(i)}: {error}") from None
+            if shape:
+                predicted[i], visible[i] = shape.points, shape.visible
 
     parallel_map(fit, by_image([sample.source for sample in samples]))
     sources = {
@@ -139,7 +180,17 @@ def evaluate(model: Model, data: Iterable[Sample], *, find: bool = False) -> Eva
         False: "the model's detector" if model.detector else "the whole image",
     }
     boxes = " and ".join(text for kind, text in sources.items() if kind in boxed)
-    return Evaluation(samples, model.layout, predicted, boxes, model.views[0].cascade.mean)
+    return Evaluation(samples, model.layout, predicted, visible, boxes, model.views[0].cascade.mean)
+
+
+def _match(sample: Sample, found: list[Shape], least: float) -> Shape | None:
+    """The shape that overlaps the sample most, if by over `least`. Only labelled points count."""
+    if not found:
+        return None
+    labelled = ~np.isnan(sample.points[:, 0])
+    places = bounds(np.array([shape.points[labelled] for shape in found]))
+    overlaps = iou(bounds(sample.points[None]), places)[0]
+    return found[overlaps.argmax()] if overlaps.max() > least else None
 
 
 def _boxes_are_bounds(samples: Dataset) -> bool:
@@ -153,10 +204,11 @@ def combine(parts: Sequence[Evaluation]) -> Evaluation:
     """One model's evaluations on several data sets, as one."""
     samples = Dataset((sample for part in parts for sample in part.samples), parts[0].layout)
     predicted = np.concatenate([part.predicted for part in parts])
+    visible = np.concatenate([part.visible for part in parts])
     boxes = " and ".join(
         dict.fromkeys(text for part in parts for text in part.boxes.split(" and "))
     )
-    return Evaluation(samples, parts[0].layout, predicted, boxes, parts[0].mean_shape)
+    return Evaluation(samples, parts[0].layout, predicted, visible, boxes, parts[0].mean_shape)
 
 
 def _mean(values: np.ndarray) -> np.ndarray:

@@ -18,9 +18,8 @@ from PIL import Image
 from lbf.drawing.overlay import draw, strokes
 from lbf.errors import InputError
 from lbf.formats.atomic import replacing
-from lbf.formats.dataset import Sample
 from lbf.geometry.boxes import bounds, centre
-from lbf.geometry.layout import Layout
+from lbf.model.shape import Shape
 
 if TYPE_CHECKING:
     from lbf.evaluation.metrics import Evaluation
@@ -48,6 +47,7 @@ def write_report(
         lstrip_blocks=True,
     )
     templates.filters["figure"] = _figure
+    templates.tests["finite"] = np.isfinite
     limit = 2 * max(result.threshold for result in results.values())
     page = templates.get_template("report.html.jinja").render(
         title=title,
@@ -136,7 +136,7 @@ def _tile(result: "Evaluation", index: int) -> dict[str, Any]:
     name = sample.source.name if isinstance(sample.source, Path) else f"sample {index}"
     tile = {"name": name, "origin": sample.origin, "error": result.errors[index]}
     try:
-        picture = _close_up(sample, result.predicted[index], result.layout)
+        picture = _close_up(result, index)
     except InputError as error:
         return tile | {"problem": str(error)}
     encoded = io.BytesIO()
@@ -144,14 +144,19 @@ def _tile(result: "Evaluation", index: int) -> dict[str, Any]:
     return tile | {"jpeg": base64.b64encode(encoded.getvalue()).decode()}
 
 
-def _close_up(sample: Sample, predicted: np.ndarray, layout: Layout) -> Image.Image:
+def _close_up(result: "Evaluation", index: int) -> Image.Image:
     """A square around both shapes, drawn on after scaling so that the lines stay sharp."""
+    sample, predicted = result.samples[index], result.predicted[index]
     box = bounds(np.concatenate([sample.points, predicted]))
     whole = draw(sample.image, [])
     side = round(np.clip(1.25 * (box[2:] - box[:2]).max(), 8, 1.25 * max(whole.size)))
     corner = np.round(centre(box) - side / 2).astype(int)
     left, top = corner.tolist()
     picture = whole.crop((left, top, left + side, top + side)).resize((_TILE, _TILE))
-    for points, colour in (sample.points, _TRUTH), (predicted, _PREDICTION):
-        picture = draw(picture, [(points - corner + 0.5) * _TILE / side - 0.5], layout, colour)
+    for points, visible, colour in (
+        (sample.points, result.samples.visible[index], _TRUTH),
+        (predicted, result.visible[index], _PREDICTION),
+    ):
+        shape = Shape.of((points - corner + 0.5) * _TILE / side - 0.5, visible=visible)
+        picture = draw(picture, [shape], result.layout, colour)
     return picture
