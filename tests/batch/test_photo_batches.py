@@ -100,7 +100,7 @@ def test_a_line_is_strict_json_whatever_the_names_and_numbers():
     fields = {"score": 0.5, "box": [0, 0, 10, 8.25], "points": CORNERS.tolist()}
     assert json.loads(line.encode("ascii")) == {
         "image": "nan\udcff.jpg",
-        "shapes": [fields | {"errors": [None, None, 2]}],
+        "shapes": [fields | {"errors": [None, None, 2], "visible": [1, 1, 1]}],
         "names": list(names),
     }
     assert Records(Layout.numbered(3)).line({"frame": 0}, []) == '{"frame":0,"shapes":[]}\n'
@@ -115,7 +115,7 @@ def test_pose_is_added_for_faces_only(monkeypatch):
     assert json.loads(records.line({"frame": 0}, shapes))["shapes"][0]["pose"] == angles
     (row,) = csv.DictReader([records.header(), records.rows(0, 0.0, shapes)])
     assert {name: float(row[name]) for name in angles} == angles
-    assert list(row.values())[-1] == "135.00"
+    assert list(row.values())[-69:] == ["135.00"] + ["2"] * 68
     with pytest.raises(InputError, match="68-point"):
         Records(Layout.numbered(3), pose=True)
 

@@ -71,9 +71,9 @@ def test_csv_has_a_row_for_each_shape_and_names_stay_text(run):
     run("a.mp4 -o new/out.csv")
     header, *rows = csv.reader(Path("new/out.csv").read_text().splitlines())
     assert header[:8] == ["frame", "time", "id", "score", "left", "top", "right", "bottom"]
-    assert header[8:] == ["'=top_x", "'=top_y", "far, low_x", "far, low_y"]
+    assert header[8:] == ["'=top_x", "'=top_y", "far, low_x", "far, low_y", "'=top_v", "far, low_v"]
     assert len(rows) == 39
-    assert list(map(float, rows[2])) == [3, 0.12, 6, 0.75, 7, 10, 37, 40, 7, 10, 37, 40]
+    assert list(map(float, rows[2])) == [3, 0.12, 6, 0.75, 7, 10, 37, 40, 7, 10, 37, 40, 2, 2]
 
 
 def test_the_drawn_video_is_upright_and_has_the_shapes(run):

@@ -14,6 +14,7 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample, is_numbered
 from lbf.formats.parsing.table import escape
+from lbf.formats.visibility import to_flags
 from lbf.geometry.boxes import Box
 from lbf.geometry.layout import Layout
 from lbf.model.shape import Shape
@@ -41,6 +42,7 @@ class Records:
         count = len(layout)
         style = "{1}{0}" if is_numbered(layout) else "{0}_{1}"
         axes = [style.format(name, axis) for name in layout.names for axis in "xy"]
+        flags = [style.format(name, "v") for name in layout.names]
         # For each of `_fields`: its template in JSON, and its columns in CSV, if it is there.
         self._templates = {
             "score": "%.4f",
@@ -48,11 +50,13 @@ class Records:
             "pose": '{"yaw":%.2f,"pitch":%.2f,"roll":%.2f}',
             "points": f"[{_slots(count, '[%.2f,%.2f]')}]",
             "errors": f"[{_slots(count)}]",
+            "visible": f"[{_slots(count)}]",
         }
         angles = _ANGLES if pose else ()
         self._columns = {"score": ["score"], "box": _SIDES, "pose": angles, "points": axes}
-        self._titles = [title for titles in self._columns.values() for title in titles]
-        self._row = f"%d,%.6f,%d,%.4f,{_slots(len(self._titles) - 1)}\n"
+        numbers = [title for titles in self._columns.values() for title in titles]
+        self._titles = numbers + flags
+        self._row = f"%d,%.6f,%d,%.4f,{_slots(len(numbers) - 1)},{_slots(count, '%d')}\n"
         named = layout.names != Layout.numbered(count).names
         self._names = f',"names":{_compact(layout.names)}' if named else ""
 
@@ -64,6 +68,7 @@ class Records:
             **({"pose": self._head_pose(shape.points)} if self._head_pose else {}),
             "points": shape.points.ravel().tolist(),
             "errors": shape.errors.tolist(),
+            "visible": shape.visible.tolist(),
         }
 
     def line(self, about: Mapping[str, object], shapes: Iterable[Shape]) -> str:
@@ -91,7 +96,8 @@ class Records:
         for shape in shapes:
             fields = self._fields(shape)
             numbers = [number for name in self._columns for number in fields.get(name, ())]
-            rows.append(self._row % (frame, time, shape.id, *numbers))
+            flags = to_flags(shape.points, shape.visible).tolist()
+            rows.append(self._row % (frame, time, shape.id, *numbers, *flags))
         return "".join(rows)
 
     def samples(self, lines: Iterable[dict[str, Any]], box: Box | None) -> Iterator[Sample]:
@@ -102,10 +108,12 @@ class Records:
         for line in lines:
             if not line["shapes"] and "error" not in line:
                 blanks = dict.fromkeys(["score", *self._columns["pose"]], "")  # they set columns
-                yield Sample(line["image"], np.empty((0, 2)), extra=blanks)
+                yield Sample(line["image"], np.empty((0, 2)), extra=blanks, visible=())
             for shape in line["shapes"]:
                 extra = {"score": shape["score"], **shape.get("pose", {})}
-                yield Sample(line["image"], shape["points"], box, extra=extra)
+                yield Sample(
+                    line["image"], shape["points"], box, extra=extra, visible=shape["visible"]
+                )
 
 
 _compact = json.JSONEncoder(separators=(",", ":")).encode

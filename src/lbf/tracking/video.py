@@ -22,6 +22,7 @@ def track(
     *,
     smooth: bool = True,
     min_size: float | None = None,
+    min_score: float | None = None,
     draw: Path | None = None,
 ) -> Generator[Tracked]:
     """Yield each frame of `video` with its shapes, and write the drawn frames to the MP4 `draw`.
@@ -30,7 +31,7 @@ def track(
     """
     from lbf.tracking.tracker import Tracker
 
-    tracker = Tracker(model, fps=video.fps, smooth=smooth, min_size=min_size)
+    tracker = Tracker(model, fps=video.fps, smooth=smooth, min_size=min_size, min_score=min_score)
     tracked = ((frame, tracker.update(frame.grey, time=frame.time)) for frame in video)
     return _drawing(tracked, model, video, draw) if draw else tracked
 
