@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     from lbf.evaluation.inspection import Inspection
     from lbf.formats.dataset import Dataset
+    from lbf.parameters.detector import Detector
+    from lbf.parameters.view import View
 
 _MOST_PROBLEMS = 40
 Facts = dict[str, object]
@@ -85,25 +87,49 @@ def _model_facts(name: str) -> Facts:
         else f"{len(layout)}: {', '.join(layout.names)}",
         "mirror map": "known" if layout.mirror else "none",
     }
-    for number, phase in enumerate(model.views[0].cascade.phases, 1):
+    for number, view in enumerate(model.views, 1):
+        facts |= _view_facts(view, f"view {number}")
+    knows = any(view.cascade.visibility for view in model.views)
+    facts["visibility"] = "learned" if knows else "not learned: all in the image counts as seen"
+    way_up = ", any way up" if model.any_rotation else ""
+    facts["finds objects"] = _way_of_finding(model.detector) + way_up
+    facts["training"] = ", ".join(
+        f"{key} {training.get(key)}" for key in ("preset", "seed", "samples")
+    )
+    for title, key in (("held-out error", "held_out"), ("without boxes", "found")):
+        error, missed = training.get(f"{key}_error"), training.get(f"{key}_missed")
+        figures = [f"{error:.2f}%"] if isinstance(error, float) else []
+        if isinstance(missed, int):
+            figures.append(f"{missed} of {training.get('held_out')} samples not found")
+        if figures:
+            facts[title] = ", ".join(figures)
+    return facts | {"terms": model.terms or "not stated"}
+
+
+def _view_facts(view: "View", title: str) -> Facts:
+    use = "also used mirrored, for the other side" if view.mirrored else "not mirrored"
+    facts: Facts = {title: use}
+    for number, phase in enumerate(view.cascade.phases, 1):
         stage, patch = phase.stages[0], phase.patch
-        facts[f"phase {number}"] = (
+        facts[f"{title} phase {number}"] = (
             f"{console.counted(len(phase.stages), 'stage')} of {len(stage.nodes)} trees with"
             f" {stage.tests} tests, rank {stage.scales.size},"
             f" on {patch.width} x {patch.height} pixels"
         )
-    found = model.detector
-    facts["finds objects"] = (
-        f"with a detector of {len(found.nodes)} trees, from {found.min_size:.0f} pixels up"
-        if found
-        else "by starting from the whole image"
-    ) + (", any way up" if model.any_rotation else "")
-    facts["training"] = ", ".join(
-        f"{key} {training.get(key)}" for key in ("preset", "seed", "samples")
-    )
-    if isinstance(error := training.get("held_out_error"), float):
-        facts["held-out error"] = f"{error:.2f}%"
-    return facts | {"terms": model.terms or "not stated"}
+    return facts
+
+
+def _way_of_finding(detector: "Detector | None") -> str:
+    from lbf.parameters.detector import TreeDetector
+
+    if detector is None:
+        return "by starting from the whole image"
+    if isinstance(detector, TreeDetector):
+        kind = f"{len(detector.nodes)} trees"
+    else:
+        first, second = len(detector.proposer.layers), len(detector.verifier.layers)
+        kind = f"two networks, of {first} and {second} layers"
+    return f"with a detector of {kind}, from {detector.min_size:.0f} pixels up"
 
 
 def _inspect(data: "Dataset", sheet: Path | None, overwrite: bool) -> tuple["Inspection", Path]:
