@@ -1,5 +1,7 @@
 """Arrays as kernels want them: padded to whole vectors, and aligned to cache lines."""
 
+from math import prod
+
 import numpy as np
 
 from lbf.kernels.records import CACHE_LINE
@@ -18,3 +20,8 @@ def aligned_bytes(size: int, clear: bool = True) -> np.ndarray:
     """Bytes that start on a cache line."""
     block = (np.zeros if clear else np.empty)(size + CACHE_LINE, np.uint8)
     return block[-block.ctypes.data % CACHE_LINE :][:size]
+
+
+def aligned_floats(shape: tuple[int, ...], clear: bool = True) -> np.ndarray:
+    """A float32 array that starts on a cache line. Vectors that straddle two take a third longer."""
+    return aligned_bytes(4 * prod(shape), clear).view(np.float32).reshape(shape)

@@ -19,7 +19,7 @@ class TrainingSet:
     guessed: (N, L) the points that have no label, and that the object does not hide either.
     visible: (N, L) 1 for a point that can be seen, 0 for one that cannot, NaN where nobody said.
     boxes: (N, 4) in the same pixels, as the model will get them. mean: (L,) the mean shape.
-    rows: (N,) each object's number in the data.
+    rows: (N,) each object's number in the data. weights: (N,) how often each is drawn.
     """
 
     crops: Crops
@@ -28,6 +28,7 @@ class TrainingSet:
     visible: np.ndarray
     boxes: np.ndarray
     rows: np.ndarray
+    weights: np.ndarray
     mean: np.ndarray
     layout: Layout
 
@@ -43,6 +44,7 @@ class TrainingSet:
             guessed=summary.guessed,
             visible=summary.visible,
             rows=np.arange(len(sources)),
+            weights=np.ones(len(sources)),
             boxes=to_points(corners).reshape(-1, 4),
             mean=summary.mean,
             layout=summary.layout,
@@ -60,6 +62,7 @@ class TrainingSet:
             visible=self.visible[indices],
             boxes=self.boxes[indices],
             rows=self.rows[indices],
+            weights=self.weights[indices],
         )
 
     def mirrored(self, flipped: np.ndarray) -> "TrainingSet":

@@ -153,7 +153,8 @@ def _choose_objects(
     Small objects teach coarse phases as well as any, but have no detail for fine ones. So an object
     that is smaller than its patch is drawn less often.
     """
-    weights = np.minimum(box_pose(labelled.shapes).size / patch.scale, 1) ** config.sharpness
+    detail = np.minimum(box_pose(labelled.shapes).size / patch.scale, 1)
+    weights = labelled.weights * detail**config.sharpness
     order = rng.permutation(len(labelled))
     cumulative = np.cumsum(weights[order])
     return np.sort(

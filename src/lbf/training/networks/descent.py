@@ -12,6 +12,7 @@ import numpy as np
 
 from lbf.kernels.network import OUTPUTS
 from lbf.parameters.network import Layer, Network
+from lbf.runtime.memory import aligned_floats
 from lbf.training.networks import kernels
 
 _MOMENTUM = 0.95
@@ -35,8 +36,8 @@ def new_network(plans: Sequence[LayerPlan], scale: float, rng: np.random.Generat
     layers, given = [], 1
     for size, stride, channels in plans:
         taps = size * size * given
-        weights = rng.normal(0, np.sqrt(2 / taps), (taps + 1, channels)).astype(np.float32)
-        weights[-1] = 0
+        weights = aligned_floats((taps + 1, channels))
+        weights[:-1] = rng.normal(0, np.sqrt(2 / taps), (taps, channels))
         layers.append(Layer(size, stride, weights))
         given = channels
     _centre(layers[0].weights)
@@ -55,7 +56,7 @@ def gradients(
     passed = []
     for layer in network.layers:
         side = (values.shape[1] - layer.size) // layer.stride + 1
-        outputs = np.empty((len(values), side, side, layer.channels), np.float32)
+        outputs = aligned_floats((len(values), side, side, layer.channels), clear=False)
         pixels = np.empty(len(values) * side * side, np.int32)
         taps = np.empty(len(layer.weights) - 1, np.int32)
         floor = -np.inf if layer is network.layers[-1] else 0.0
@@ -69,11 +70,12 @@ def gradients(
     slopes, found = loss_slopes(said).astype(np.float32).ravel(), []
     for layer, inputs, pixels, taps in reversed(passed):
         starts = np.arange(max(len(pixels), len(taps)), dtype=np.int32) * layer.channels
-        found.append(np.zeros_like(layer.weights))
+        found.append(aligned_floats(layer.weights.shape))
         kernels.add_weight_gradient(inputs, pixels, taps, slopes, starts, found[-1])
         if layer is not network.layers[0]:
             rows = layer.weights[:-1].reshape(layer.size, -1, layer.channels)
-            transposed, before = rows.transpose(0, 2, 1).copy(), np.zeros_like(inputs)
+            transposed = aligned_floats((layer.size, layer.channels, rows.shape[1]), clear=False)
+            transposed[:], before = rows.transpose(0, 2, 1), aligned_floats(inputs.shape)
             counting = np.arange(layer.channels, dtype=np.int32)
             kernels.input_slopes(inputs, pixels, slopes, transposed, starts, counting, before)
             slopes = before.ravel()

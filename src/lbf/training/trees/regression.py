@@ -6,7 +6,7 @@ from lbf.cores import parallel_map, slices
 from lbf.kernels.simd import LANES
 from lbf.kernels.steps import regress_leaves
 from lbf.parameters.cascade import Stage
-from lbf.runtime.memory import aligned_bytes, pad
+from lbf.runtime.memory import aligned_floats, pad
 from lbf.runtime.program import regression_arrays
 from lbf.training.trees.ridge_kernels import descend
 
@@ -49,7 +49,7 @@ def solve(
 
     def block(columns: slice) -> np.ndarray:
         wanted, costs = (pad(each[:, columns].astype(np.float32)) for each in (targets, penalties))
-        weights = aligned_bytes((trees << tests) * LANES * 4).view(np.float32)
+        weights = aligned_floats(((trees << tests) * LANES,))
         duals, summed = np.zeros_like(wanted), np.zeros_like(weights)
         for i, run in enumerate(runs):
             descend(leaves, tests, wanted, costs, pad(sided[columns]), run, duals, weights)
