@@ -25,7 +25,7 @@ class Checkpoint:
         self._path = path
         digest = hashlib.sha256(repr((config, seed)).encode())
         if path:
-            for array in (labelled.shapes, labelled.boxes, labelled.mean, labelled.crops.pixels):
+            for array in (labelled.shapes, labelled.boxes, labelled.mean, labelled.weights, labelled.crops.pixels):
                 digest.update(np.ascontiguousarray(array).data)
         self._run = digest.hexdigest()
         self.cascades = self._read()

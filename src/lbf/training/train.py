@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,7 @@ def train(
     detector: bool | Model | None = None,
     extras: Extras | None = None,
     validation: Iterable[Sample] = (),
+    weight: Callable[[Sample], float] | None = None,
     terms: str = "",
     threads: int | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -56,6 +57,7 @@ def train(
     detector: whether `find` gets one, or starts from the whole image. By default the data decide.
     It can also be a model of the same objects, whose networks are then used as they are.
     validation: the samples to measure the error on. By default, some of `data` are held out.
+    weight: how often the landmarks learn from a sample, beside the others. By default all alike.
     extras: data without landmarks for the detector. terms: the data's terms, to keep in the model.
     checkpoint: a file that holds the finished stages, and that a second call goes on from.
     progress: called with the share of the work that is done. Messages go to the "lbf" logger.
@@ -73,6 +75,7 @@ def train(
         lent = _lent_detector(detector, summary, config) if isinstance(detector, Model) else None
         _announce(summary, config)
         labelled = _load(summary, config, threads)
+        labelled = replace(labelled, weights=_weights(data, weight)) if weight else labelled
         saved = Checkpoint(Path(checkpoint) if checkpoint else None, labelled, config, seed)
 
         # Few samples are all needed: a pilot run holds some out, and the real one does not.
@@ -171,6 +174,13 @@ def _held_out_figures(model: Model, held: Dataset) -> dict[str, Any]:
             f"; {result.missed} more were not found" if result.missed else "",
         )
     return figures
+
+
+def _weights(data: Dataset, weight: Callable[[Sample], float]) -> np.ndarray:
+    weights = np.array([weight(sample) for sample in data], float)
+    for i in np.flatnonzero(~((weights > 0) & (weights < np.inf))).tolist():
+        raise InputError(f"{data[i].describe(i)}: its weight is {weights[i]}, not a positive number")
+    return weights
 
 
 def _load(summary: Summary, config: Config, threads: int | None) -> TrainingSet:
