@@ -41,6 +41,11 @@ class Cover:
     darkest: float
     brightest: float
 
+    def __post_init__(self) -> None:
+        levels = 0 <= self.darkest <= self.brightest <= 255
+        if not (0 <= self.margin <= 1 and 0 <= self.share <= 1 and levels):
+            raise ValueError("a cover's margin, share or grey levels are out of range")
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -64,6 +69,13 @@ class Layout:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def has_sound_mirror(self) -> bool:
+        """Whether the mirror map, if there is one, is undone by a second flip."""
+        points = range(len(self))
+        mirror = self.mirror or points
+        return sorted(mirror) == list(points) and all(mirror[mirror[i]] == i for i in points)
 
     @classmethod
     def numbered(cls, count: int) -> "Layout":

@@ -36,3 +36,5 @@ class Parameters:
             require(facings == 1 and self.views[0].gate, "boosted trees need one view, with a gate")
         for view in self.views:
             require(len(view.cascade.mean) == len(self.layout), "the layout does not fit the shape")
+        if any(view.mirrored for view in self.views):
+            require(self.layout.has_sound_mirror, "the mirror map does not pair the landmarks")

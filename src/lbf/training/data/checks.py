@@ -1,5 +1,6 @@
 """Refusing data that cannot give a right model, and naming what is merely odd."""
 
+import json
 import logging
 from collections.abc import Iterable
 
@@ -9,6 +10,7 @@ from lbf.errors import InputError
 from lbf.evaluation.inspection import inspect_dataset
 from lbf.formats.dataset import Dataset, Sample
 from lbf.formats.splits import one_split
+from lbf.geometry.layout import Layout
 from lbf.geometry.similarity import box_pose, fit_pose, mean_shape, to_complex
 from lbf.parameters.cascade import MAX_POINTS
 
@@ -27,6 +29,7 @@ def checked(samples: Iterable[Sample], trust_y: bool) -> Dataset:
         raise InputError(
             f"training needs at least {MIN_SAMPLES} samples, and there are {len(data)}"
         )
+    data = Dataset(data, _plain(data.layout))
     if not 2 <= len(data.layout) <= MAX_POINTS:
         raise InputError(f"{data[0].describe(0)}: a shape needs from 2 to {MAX_POINTS} landmarks")
     problems = inspect_dataset(data).problems
@@ -45,6 +48,15 @@ def checked(samples: Iterable[Sample], trust_y: bool) -> Dataset:
             problems[0],
         )
     return data
+
+
+def _plain(layout: Layout) -> Layout:
+    """A layout that was made in Python, as it will come back from the model's file."""
+    try:
+        text = json.dumps(layout.to_dict(), default=lambda each: np.asarray(each).tolist())
+        return Layout.from_dict(json.loads(text))
+    except (ValueError, TypeError, LookupError) as error:
+        raise InputError(f"the samples' layout cannot be used: {error}") from None
 
 
 def _check_likeness(data: Dataset) -> None:
