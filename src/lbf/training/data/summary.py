@@ -104,9 +104,13 @@ def summarise(data: Dataset, any_rotation: bool, detector: bool | None) -> Summa
 def _complete_layout(given: Layout, mean: np.ndarray) -> Layout:
     """The data's layout, with what its mean shape adds to it."""
     if known := recognise(mean):
-        return known if is_numbered(given) else replace(known, names=given.names)
+        names = known.names if is_numbered(given) else given.names
+        mean_3d, covers = given.mean_3d or known.mean_3d, given.covers or known.covers
+        return replace(known, names=names, mean_3d=mean_3d, covers=covers)
+    if given.mean_3d:  # the shapes' own mean is lopsided if most of them are turned one way
+        mean = to_complex(np.array(given.mean_3d))
     # Files carry a mirror map even for objects that are not symmetric.
-    if given.mirror:
+    if given.mirror and given.has_sound_mirror:
         gaps = abs(normalise(mean, mirror_shapes(mean, given.mirror)) - mean)
         if gaps.mean() <= _SYMMETRIC:
             return given
