@@ -40,6 +40,8 @@ def complete_shapes(
     yaws = cameras.yaws
     turned_away = far_side(np.array(layout.mean_3d), cameras) & (abs(yaws) > _HIDING_YAW)[:, None]
     hidden = missing & np.where(np.isnan(visible), turned_away, visible == 0)
+    if np.isnan(visible).all():  # or visibility would be learned from turned objects alone
+        visible = np.where(missing, visible, 1)
     sliding = np.isin(np.arange(len(layout)), layout.sliding)
     placed = hidden & (~sliding | (abs(yaws) > _TRUE_PLACE_YAW)[:, None])
     shapes = np.where(placed, place_missing(layout, cameras, shapes), shapes)
