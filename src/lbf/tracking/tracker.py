@@ -146,7 +146,8 @@ class Tracker:
         """Take a track to its fit in this frame, or to a better one, or lose it."""
         aligner, fit, pose = self._aligner, followed, self._pose(followed)
         moved = pose.distance(track.pose)
-        least = max(policy.SCORE_DROP * track.fit.score, policy.TRUSTED * bool(aligner.verifier))
+        trusted = max(policy.TRUSTED, self._keep) if aligner.verifier else 0
+        least = max(policy.SCORE_DROP * track.fit.score, trusted)
         if moved > policy.JUMP or fit.score < least:
             fit = aligner.recover(image, track.pose, fit.facing, pose)
             pose = self._pose(fit) if len(fit) else pose
