@@ -54,6 +54,7 @@ def read(path: Path) -> Parameters:
         SafetensorError,
         ValueError,
         LookupError,
+        OverflowError,
         TypeError,
         AttributeError,
         RecursionError,
@@ -129,7 +130,7 @@ def _pack_view(view: View) -> tuple[dict[str, Any], Arrays]:
         if stage:
             arrays |= {f"{owner}.{name}": getattr(stage, name) for name in _STAGE_ARRAYS}
     phases = [asdict(phase.patch) | {"stages": len(phase.stages)} for phase in cascade.phases]
-    return {"phases": phases, "mirrored": view.mirrored, "handicap": view.handicap}, arrays
+    return {"phases": phases, "mirrored": view.mirrored, "handicap": float(view.handicap)}, arrays
 
 
 def _unpack_view(described: dict[str, Any], prefix: str, arrays: Arrays) -> View:
