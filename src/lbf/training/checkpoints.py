@@ -21,11 +21,19 @@ log = logging.getLogger("lbf")
 class Checkpoint:
     """A model file without a judge, marked with a hash of all that its stages depend on."""
 
-    def __init__(self, path: Path | None, labelled: TrainingSet, config: Config, seed: int) -> None:
+    def __init__(
+        self,
+        path: Path | None,
+        labelled: TrainingSet,
+        is_held: np.ndarray,
+        config: Config,
+        seed: int,
+    ) -> None:
         self._path = path
-        digest = hashlib.sha256(repr((config, seed)).encode())
+        digest = hashlib.sha256(repr((config, seed, labelled.layout.to_dict())).encode())
         if path:
-            for array in (labelled.shapes, labelled.boxes, labelled.mean, labelled.weights, labelled.crops.pixels):
+            labels = labelled.shapes, labelled.guessed, labelled.boxes, labelled.mean
+            for array in (*labels, labelled.weights, is_held, labelled.crops.pixels):
                 digest.update(np.ascontiguousarray(array).data)
         self._run = digest.hexdigest()
         self.cascades = self._read()

@@ -46,14 +46,14 @@ class Run:
     seed: int
     threads: int | None
 
-    def __post_init__(self) -> None:
-        if self.config.side_yaw and not (self.summary.home or self.config.network_windows):
-            raise InputError("side_yaw needs network_windows: boosted trees find only one view")
-
     def views(self) -> list[tuple[ViewData, Holdout]]:
         """Each view's data, with only the objects that it may learn, and its holdout."""
         pairs = []
         for data in split_views(self.labelled, self.summary.yaws, self.config):
+            if self.is_held[data.labelled.rows].all():
+                raise InputError(
+                    "all samples of one view are for validation, so it has none to learn"
+                )
             holdout = Holdout.split(data.labelled, self.is_held, self.summary.any_rotation)
             pairs.append(
                 (data if self.learns_all else replace(data, labelled=holdout.training), holdout)

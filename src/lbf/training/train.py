@@ -25,7 +25,7 @@ from lbf.training.data.summary import Summary, summarise
 from lbf.training.data.training_set import TrainingSet
 from lbf.training.presets import FEW, configure
 from lbf.training.run import Progress, Run
-from lbf.training.validation import choose_held, pilot
+from lbf.training.validation import checked_validation, choose_held, pilot
 
 log = logging.getLogger("lbf")
 _LANDMARKS_SHARES = 0.7, 0.4  # of the progress bar, without networks to train and with them
@@ -66,17 +66,19 @@ def train(
     data, extras, report = checked(data, trust_y), extras or Extras(), progress or _ignore
     _check_options(seed, settings)
     learned = len(data)
-    data = Dataset([*data, *validation], data.layout)
+    data = Dataset([*data, *checked_validation(validation, data.layout, trust_y)], data.layout)
     # One BLAS thread: its sums then never depend on the machine's cores, which our threads fill.
     with threadpool_limits(1):
         wants_detector = (bool(extras) or None) if detector is None else bool(detector)
         summary = summarise(data, bool(settings.get("any_rotation")), wants_detector)
-        config = replace(configure(preset, summary), **settings)
+        to_learn = replace(summary, shapes=summary.shapes[:learned], yaws=summary.yaws[:learned])
+        config = replace(configure(preset, to_learn), **settings)
         lent = _lent_detector(detector, summary, config) if isinstance(detector, Model) else None
+        if not (summary.home or lent):
+            _check_detector(config)
         _announce(summary, config)
         labelled = _load(summary, config, threads)
         labelled = replace(labelled, weights=_weights(data, weight)) if weight else labelled
-        saved = Checkpoint(Path(checkpoint) if checkpoint else None, labelled, config, seed)
 
         # Few samples are all needed: a pilot run holds some out, and the real one does not.
         few = preset == "auto" and learned < FEW and not {"phases", "penalty"} & set(settings)
@@ -85,6 +87,9 @@ def train(
         given = np.arange(len(data)) >= learned
         is_held = given if given.any() else choose_held(data, share, seed)
         run, tested = Run(summary, labelled, config, is_held, False, seed, threads), None
+        saved = Checkpoint(
+            Path(checkpoint) if checkpoint else None, labelled, is_held, config, seed
+        )
         if few:
             ((_, holdout),) = run.views()
             config, trial = pilot(holdout, config, seed, threads)
@@ -128,6 +133,7 @@ def train_detector(
     config = Config(**kept | settings)
     if config.side_yaw != kept.get("side_yaw", 0):
         raise InputError("side_yaw cannot change, since the model's views stay as they are")
+    _check_detector(config)
     with threadpool_limits(1):
         summary = summarise(data, model.any_rotation, True)
         summary = replace(summary, mean=model.aligner.fitter.means[0])
@@ -146,6 +152,11 @@ def train_detector(
         training=_as_json(dict(model.training), config),
         terms=model.terms if terms is None else terms,
     )
+
+
+def _check_detector(config: Config) -> None:
+    if config.side_yaw and not config.network_windows:
+        raise InputError("side_yaw needs network_windows: boosted trees find only one view")
 
 
 def _lent_detector(lender: Model, summary: Summary, config: Config) -> NetworkDetector:
@@ -179,7 +190,9 @@ def _held_out_figures(model: Model, held: Dataset) -> dict[str, Any]:
 def _weights(data: Dataset, weight: Callable[[Sample], float]) -> np.ndarray:
     weights = np.array([weight(sample) for sample in data], float)
     for i in np.flatnonzero(~((weights > 0) & (weights < np.inf))).tolist():
-        raise InputError(f"{data[i].describe(i)}: its weight is {weights[i]}, not a positive number")
+        raise InputError(
+            f"{data[i].describe(i)}: its weight is {weights[i]}, not a positive number"
+        )
     return weights
 
 

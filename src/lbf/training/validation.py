@@ -1,12 +1,17 @@
 """Samples that are kept out of training, and the choices that they make."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lbf.errors import InputError
+from lbf.evaluation.inspection import inspect_dataset
 from lbf.evaluation.metrics import normalising_lengths
-from lbf.formats.dataset import Dataset, by_image
+from lbf.formats.dataset import Dataset, Sample, by_image
+from lbf.formats.splits import one_split
+from lbf.geometry.layout import Layout
 from lbf.geometry.similarity import Pose, fit_pose
 from lbf.parameters.cascade import Cascade
 from lbf.runtime.fits import Fits
@@ -21,6 +26,20 @@ _LEAST_IMAGES = 10  # with fewer, objects are held out one by one, not image by 
 _SHIFTS = 0, 0.02, -0.02, 0.02j, -0.02j  # of starts, in object sizes: five fits steady the figure
 _CALIBRATION = 0.5, 8  # the factors that a judge's errors can need: more is a fluke of few samples
 _PENALTY_FACTORS = 0.3, 3  # that a pilot run tries
+
+
+def checked_validation(samples: Iterable[Sample], layout: Layout, trust_y: bool) -> Dataset:
+    """The samples that a user gives to validate on, with their points in the order of `layout`."""
+    try:
+        data = one_split(Dataset(samples, layout), "val", "test")
+    except InputError as error:
+        raise InputError(f"validation: {error}") from None
+    for problem in inspect_dataset(data).problems if data else ():
+        # A landmark that none of them has is merely not measured.
+        unusable = problem.fatal and problem.kind != "unlabelled"
+        if unusable or (problem.kind == "upside-down" and not trust_y):
+            raise InputError(f"validation: {problem}")
+    return data
 
 
 def choose_held(data: Dataset, share: float, seed: int) -> np.ndarray:
