@@ -24,6 +24,8 @@ class Framing(NamedTuple):
     The places lie in a square from 0 to 1, with `padding` more on each side. size: the crop's own.
     fits_shape: whether the shape is fitted onto the places, or else those onto the shape. For a
     turned head, the first gives a wider crop.
+    inclusive: whether the square, like a dlib rectangle, runs from the centre of its first pixel to
+    that of its last, both in the image and in the crop.
     """
 
     groups: Sequence[Sequence[int]]
@@ -31,6 +33,7 @@ class Framing(NamedTuple):
     padding: float
     size: int
     fits_shape: bool = False
+    inclusive: bool = False
 
 
 def choose_framing(name: str | None, layout: Layout, mean: np.ndarray) -> Framing:
@@ -63,6 +66,9 @@ def aligned_crop(
     else:
         square = fit_pose(framing.places, anchors).item()
     crop = Pose((1 + 2 * padding) / size, -padding * (1 + 1j)).then(square)
+    if framing.inclusive and min(size, crop.size * size) > 2:
+        zoom = (size - 1 / crop.size) / (size - 1)
+        crop = Pose(zoom, (1 - zoom) * complex(size, size) / 2).then(crop)
     return _resample(as_image(image), crop, size)
 
 
