@@ -65,7 +65,7 @@ def _outline(axes: Axes, points: np.ndarray, layout: lbf.Layout) -> None:
 
 def _part_way(model: lbf.Model) -> Iterator[tuple[int, lbf.Model]]:
     """The model cut after a few numbers of stages. Only this function uses lbf's internals."""
-    (view,) = model.views
+    view = model.views[0]
     ends = np.cumsum([len(phase.stages) for phase in view.cascade.phases])
     for done in (0, 1, 3, ends[0], ends[-1]):
         phases = tuple(
@@ -73,7 +73,7 @@ def _part_way(model: lbf.Model) -> Iterator[tuple[int, lbf.Model]]:
             for phase, start in zip(view.cascade.phases, (0, *ends), strict=False)
             if done > start
         )
-        cascade = replace(view.cascade, phases=phases, judge=None)
+        cascade = replace(view.cascade, phases=phases, judge=None, visibility=None)
         yield done, lbf.Model((replace(view, cascade=cascade, gate=None),), model.layout)
 
 

@@ -1,10 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from lbf import PhasePlan, Sample
+from lbf import PhasePlan, Sample, load, read_image
 from lbf.geometry.known_layouts import known_layout
+from lbf.parameters.network import Layer, Network
 
+SAVED = Path(__file__).parent / "core" / "saved"
 BOX = (175, 70, 275, 175)  # the astronaut's face
 # Settings that train in about a second.
 SMALL = {
@@ -27,9 +31,14 @@ SMALL_DETECTOR = {
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
 
 
+def opened(name):
+    """A small model of one view whose detector is boosted trees, and a picture for it."""
+    return load(SAVED / f"{name}.lbf"), read_image(SAVED / f"{name}.png")
+
+
 def numbers(shape):
     """All that a shape says, as one array."""
-    return np.concatenate([shape.points.ravel(), shape.errors, [shape.score]])
+    return np.concatenate([shape.points.ravel(), shape.errors, shape.visible, [shape.score]])
 
 
 def gap(first, second):
@@ -56,3 +65,14 @@ def turned_face(yaw, size=100):
     x, y, z = np.transpose(known_layout("face68").mean_3d)
     angle = np.radians(yaw)
     return size * (1 + np.column_stack([x * np.cos(angle) - z * np.sin(angle), y]))
+
+
+def random_network(rng, plans, scale):
+    """`plans` are each layer's size, stride and channels."""
+    layers, given = [], 1
+    for size, stride, channels in plans:
+        taps = size * size * given
+        weights = rng.normal(0, taps**-0.5, (taps + 1, channels)).astype(np.float32)
+        layers.append(Layer(size, stride, weights))
+        given = channels
+    return Network(tuple(layers), scale)

@@ -5,6 +5,7 @@ way. The oracle therefore computes in float32 where the kernels do, and adds up 
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lbf.kernels.trees import unpack_nodes
 
@@ -41,7 +42,8 @@ def pose(mean, shape):
     ]
 
 
-def cut(image, a, t, width, height, taps, skip=1):
+def cut(image, a, t, width, height, taps, skip=1, hand=1):
+    """With a `hand` of -1, of the image as it is mirrored about x = 0."""
     image, summed, columns = grey(image)[::skip], 0, np.arange(width, dtype=np.float32)
 
     def nearest(step, starts, count):
@@ -51,10 +53,15 @@ def cut(image, a, t, width, height, taps, skip=1):
     offsets = (np.arange(taps) + 0.5) / taps - 0.5
     for offset in (offsets + 1j * offsets[:, None]).ravel():
         lines = t + a * (1j * np.arange(height)[:, None] + offset)
-        x = nearest(a.real, lines.real, image.shape[1])
+        x = nearest(hand * a.real, hand * lines.real, image.shape[1])
         y = nearest(a.imag / skip, lines.imag / skip, image.shape[0])
         summed += image[y, x]
     return summed // taps**2
+
+
+def brightened(patch, least_white):
+    white = max(patch.max(), 1)
+    return patch * (256 * least_white // white) >> 8 if white < least_white else patch
 
 
 def channels(patch):
@@ -118,10 +125,24 @@ def frame(a, t, patch):
     return a / patch.scale, t - a / patch.scale * complex(patch.width - 1, patch.height - 1) / 2
 
 
-def align(cascade, image, box):
-    """The points, their errors and the score. The shape lies in the image as a * shape + t."""
+def chances(regressed):
+    """Within 0.1 of 0 and 1, and beyond, they bend so that they never get there."""
+    inner = regressed.clip(0.1, 0.9)
+    beyond = regressed - inner
+    return inner + 0.1 * beyond / (0.1 + abs(beyond))
+
+
+def align(cascade, image, box, mirror=None):
+    """The points, their errors, their visibility and the score.
+
+    The shape lies as a * shape + t in the image or, given a `mirror` map, in its mirror image.
+    """
+    hand, order = (-1, list(mirror)) if mirror else (1, slice(None))
     left, top, right, bottom = box
-    a, t = np.sqrt((right - left) * (bottom - top)), complex(left + right, top + bottom) / 2
+    a, t = (
+        np.sqrt((right - left) * (bottom - top)),
+        complex(hand * (left + right), top + bottom) / 2,
+    )
     mean, shape = complex_of(cascade.mean), complex_of(cascade.start)
     detail = max(phase.patch.scale * phase.patch.taps for phase in cascade.phases)
     skip = max(int(abs(a * pose(mean, shape)[0]) / detail + 0.6), 1)
@@ -129,13 +150,18 @@ def align(cascade, image, box):
         patch = phase.patch
         pixel, corner = frame(*pose(mean, shape), patch)
         shape, a, t = moved(shape, 1 / pixel, -corner / pixel), a * pixel, a * corner + t
-        planes = channels(cut(image, a, t, patch.width, patch.height, patch.taps, skip))
+        levels = cut(image, a, t, patch.width, patch.height, patch.taps, skip, hand)
+        planes = channels(brightened(levels, patch.least_white))
         for stage in phase.stages:
             shape = complex_of(outputs(stage, leaves(planes, shape, stage), shape.view(np.float32)))
     verdict = outputs(cascade.judge, leaves(planes, shape, cascade.judge)).astype(float)
     score = np.prod(1 / (1 + np.exp(-verdict[-2:])))
-    points = moved(shape, a, t).view(np.float32).reshape(-1, 2)
-    return points, verdict[:-2].clip(0.3) ** 4 * abs(a), score
+    points = moved(shape, a, t).view(np.float32).reshape(-1, 2) * [hand, 1]
+    visible = ((points >= -0.5) & (points <= np.array(image.shape[1::-1]) - 0.5)).all(axis=1) * 1.0
+    if stage := cascade.visibility:
+        visible *= chances(outputs(stage, leaves(planes, shape, stage)))
+    errors = verdict[:-2].clip(0.3) ** 4 * abs(a)
+    return points[order], errors[order], visible[order], score
 
 
 def window_sums(detector, patch):
@@ -146,6 +172,23 @@ def window_sums(detector, patch):
     lit = walk(channels(patch), detector.nodes, xs, ys)
     sums = detector.votes[np.arange(len(detector.nodes)), lit].cumsum(axis=-1)
     return np.where((sums > detector.thresholds).all(axis=-1), sums[..., -1], -32768)
+
+
+def network_inputs(levels):
+    """log2((levels + 3) / 64), with straight lines between the powers of two."""
+    return np.interp(levels + 3.0, 2.0 ** np.arange(10), np.arange(10) - 6)
+
+
+def network_outputs(layers, levels):
+    """(..., rows, columns, 16) for the windows of `levels` (..., H, W), in float64."""
+    values = network_inputs(levels)[..., None]
+    for layer in layers:
+        windows = sliding_window_view(values, (layer.size, layer.size), axis=(-3, -2))
+        windows = windows[..., :: layer.stride, :: layer.stride, :, :, :]
+        filters = layer.weights[:-1].reshape(layer.size, layer.size, -1, layer.channels)
+        made = np.tensordot(windows, filters, [(-2, -1, -3), (0, 1, 2)]) + layer.weights[-1]
+        values = made.clip(0)
+    return made
 
 
 def ridge(lit, tests, targets, penalty):

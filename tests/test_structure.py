@@ -9,7 +9,7 @@ from lbf.kernels.disk_cache import is_keyed
 PACKAGE = Path(lbf.__file__).parent
 # A part imports only from the layers before its own.
 LAYERS = [
-    {"errors", "cores", "signals", "kernels"},
+    {"errors", "cached", "cores", "signals", "kernels"},
     {"geometry", "arrays"},
     {"formats"},
     {"parameters"},

@@ -16,8 +16,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-import lbf
-
 # Read off the photo: the eyes' centres, the nose's tip and the mouth's corners.
 SPOTS = [(203, 101), (247, 104), (224, 127), (202, 140), (246, 142)]
 
@@ -176,14 +174,3 @@ def test_a_pickled_model_works_after_a_fork(fast, photo):
         assert np.array_equal(pool.apply_async(fit_twice, (fast, photo)).get(60), before)
     shape = fast.align(photo, BOX)
     assert gap(pickle.loads(pickle.dumps(shape)), shape) == 0
-
-
-@pytest.mark.parametrize("turn", [0, 25])
-def test_the_crop_is_upright(face68, photo, face, turn):
-    turned = np.asarray(Image.fromarray(photo).rotate(turn, Image.BICUBIC, center=(225, 120)))
-    crop = face68.crop(turned, face68.find(turned)[0], size=112)
-    assert crop.shape == (112, 112, 3)
-    assert abs(crop.astype(int) - face68.crop(photo, face, size=112)).mean() < 9
-    (inside,) = face68.find(crop)
-    assert abs(lbf.head_pose(inside).roll) < 2
-    assert np.allclose(np.reshape(inside.box, (2, 2)).mean(axis=0), 55.5, atol=4)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SMALL_DETECTOR, drawn_face, gap, numbers
+from helpers import SAVED, SMALL_DETECTOR, drawn_face, gap, numbers, opened
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
@@ -20,12 +20,7 @@ import lbf
 from lbf.geometry.known_layouts import known_layout
 from lbf.parameters import file
 
-SAVED = Path(__file__).parent / "saved"
 both_models = pytest.mark.parametrize("name", ["format1", "format1-face"])
-
-
-def opened(name):
-    return lbf.load(SAVED / f"{name}.lbf"), lbf.read_image(SAVED / f"{name}.png")
 
 
 @both_models
@@ -45,7 +40,8 @@ def test_all_of_a_file_of_format_1_is_read(name):
     header, arrays = file.pack(lbf.load(path))
     header = json.loads(json.dumps(header))
     assert old["format"] == 1
-    for key in ("detector", "home", "any_rotation", "terms"):
+    assert header["detector"] == old["detector"] | {"kind": "trees"}
+    for key in ("home", "any_rotation", "terms"):
         assert header[key] == old[key]
     for key in ("layout", "training"):
         assert header[key].items() >= old[key].items()

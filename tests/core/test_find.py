@@ -2,10 +2,11 @@ from functools import partial
 
 import numpy as np
 import pytest
-from helpers import BOX, gap
+from helpers import BOX, gap, opened
 from PIL import Image
 
 import lbf
+from lbf.runtime.finder import Finder
 
 
 def resized(photo, zoom):
@@ -37,11 +38,10 @@ def test_a_crowd_comes_best_first_and_each_face_once(bundled, photo):
     assert [s.score for s in found] == sorted((s.score for s in found), reverse=True)
 
 
-def test_a_small_shape_needs_more_evidence_in_a_large_image(face68, photo):
-    blurred = np.asarray(Image.fromarray(photo).resize((80, 80)).resize((230, 230)))
-    (alone,), (among,) = (
-        face68.find(np.pad(blurred, ((0, more), (0, more), (0, 0)), "edge"), min_score=0.001)[:1]
-        for more in (200, 4000)
+def test_with_trees_a_small_shape_needs_more_evidence_in_a_large_image():
+    model, image = opened("format1-face")
+    alone, among = (
+        model.find(np.pad(image, (0, more), "edge"), min_score=0.001)[0] for more in (200, 3000)
     )
     assert gap(alone, among) < 2 and 0 < among.score < alone.score
 
@@ -96,6 +96,55 @@ def test_size_limits_choose_among_the_boxes_of_a_detector(fast, photo):
     find = partial(fast.find, image, detector=lambda image: boxes)
     (small,), (large,) = find(max_size=140), find(min_size=140)
     assert small.box[2] < 512 < large.box[0] and find(min_size=120, max_size=160) == []
+
+
+@pytest.fixture(scope="module")
+def three_sizes(photo):
+    """Faces of about 50, 200 and 100 pixels, from the left."""
+    image, head = np.full((400, 700, 3), 120, np.uint8), Image.fromarray(photo[30:210, 140:310])
+    for left, zoom in ((10, 0.55), (130, 2), (500, 1)):
+        width, height = round(170 * zoom), round(180 * zoom)
+        image[20 : 20 + height, left : left + width] = head.resize((width, height))
+    return image
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, np.int64(9)])
+@pytest.mark.parametrize("boxed", [False, True])
+def test_a_limit_keeps_the_largest(bundled, three_sizes, limit, boxed):
+    everyone = sorted(bundled.find(three_sizes), key=size_of, reverse=True)
+    detector = (lambda image: [shape.box for shape in everyone[::-1]]) if boxed else None
+    found = bundled.find(three_sizes, limit=limit, detector=detector)
+    assert len(everyone) == 3 and len(found) == min(limit, 3)
+    assert [s.score for s in found] == sorted((s.score for s in found), reverse=True)
+    for shape, wanted in zip(sorted(found, key=size_of, reverse=True), everyone, strict=False):
+        assert gap(shape, wanted) < 0.02 * size_of(wanted)
+
+
+def test_a_limit_holds_among_the_sizes_that_are_asked_for(fast, three_sizes):
+    (shape,) = fast.find(three_sizes, limit=1, max_size=140)
+    assert shape.box[0] > 500
+    assert fast.find(three_sizes[:1, :1], limit=1) == []
+
+
+def test_a_limit_spares_most_of_the_search(bundled, three_sizes, monkeypatch):
+    scanned, propose = [], Finder.propose
+
+    def counting(self, image, tiles):
+        scanned[-1] += (tiles["width"] * tiles["height"]).sum()
+        return propose(self, image, tiles)
+
+    monkeypatch.setattr(Finder, "propose", counting)
+    for limit in (1, 2, 4, None):
+        scanned.append(0)
+        bundled.find(three_sizes, limit=limit)
+    one, two, too_many, whole = scanned
+    assert 0 < one < whole / 4 and one < two < too_many == whole
+
+
+@pytest.mark.parametrize("limit", [0, -1, 1.5, "1", np.nan])
+def test_a_bad_limit_is_named(fast, photo, limit):
+    with pytest.raises(lbf.InputError, match="limit"):
+        fast.find(photo, limit=limit)
 
 
 def as_phone_jpeg(picture, path):

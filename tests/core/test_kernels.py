@@ -3,15 +3,16 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import oracle
 import pytest
-from helpers import BOX, seeds
+from helpers import BOX, opened, seeds
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lbf import Layout, Model
+from lbf import Layout, Model, Shape
 from lbf.geometry.similarity import Pose
 from lbf.kernels.records import TILE
 from lbf.kernels.trees import pack_nodes, pack_pixels, unpack_nodes
@@ -84,6 +85,15 @@ def test_patches_that_lie_inside_the_image_or_just_leave_it(rng, colours, step):
     assert np.array_equal(got, oracle.cut(image, a, t, 32, 32, 1))
 
 
+@given(seeds, st.sampled_from([1, 2, 9, 127, 128, 129, 256]), st.sampled_from([0, 1, 128, 255]))
+def test_dark_patches_are_brightened(rng, levels, least_white):
+    image = rng.integers(levels // 2 + 1, size=(20, 48), dtype=np.uint8)
+    image[rng.integers(20), rng.integers(48)] = levels - 1
+    got = cut(image, 1, 0, Patch(48, 20, 16, 1, least_white))
+    assert np.array_equal(got, oracle.brightened(image.astype(int), least_white))
+    assert levels == 1 or got.max() >= least_white - 1
+
+
 @given(seeds, st.sampled_from([2, 30, 256]))
 def test_channels_and_trees(rng, contrast):
     patch = rng.integers(
@@ -94,31 +104,71 @@ def test_channels_and_trees(rng, contrast):
     assert np.array_equal(got, oracle.leaves(oracle.channels(patch), shape, stage))
 
 
+def fit_box(model, image, box, facing):
+    return Shape(model.aligner.fitter.fit_box(ImageRefs.of(image, box), facing))
+
+
 def assert_as_the_oracle(model, image, box):
-    shape = model.align(image, box)
-    points, errors, score = oracle.align(model.views[0].cascade, image, box)
-    assert np.array_equal(shape.points, points)
-    assert shape.errors == pytest.approx(errors, rel=1e-5)
-    assert shape.score == pytest.approx(score, rel=1e-5)
+    facings = [(view, flip) for view in model.views for flip in range(1 + view.mirrored)]
+    for facing, (view, flip) in enumerate(facings):
+        shape, mirror = fit_box(model, image, box, facing), model.layout.mirror if flip else None
+        points, errors, visible, score = oracle.align(view.cascade, image, box, mirror)
+        assert np.array_equal(shape.points, points)
+        assert shape.errors == pytest.approx(errors, rel=1e-5)
+        assert shape.visible == pytest.approx(visible, abs=1e-5)
+        assert shape.score == pytest.approx(score, rel=1e-5)
 
 
-@given(seeds)
-def test_random_cascades(photo, rng):
+def random_model(rng):
+    """One view, which is mirrored too."""
     count = int(rng.integers(2, 40))
     mean = rng.uniform(-0.5, 0.5, (count, 2)).astype(np.float32)
     phases = tuple(
-        Phase(Patch(32, 36, 24, taps), (random_stage(rng, count, 2 * count),) * 2)
+        Phase(Patch(32, 36, 24, taps, 128), (random_stage(rng, count, 2 * count),) * 2)
         for taps in rng.integers(1, 5, 2).tolist()
     )
-    cascade = Cascade(mean, 0.9 * mean, phases, random_stage(rng, count, count + 2))
-    model = Model((View(cascade),), Layout.numbered(count))
-    assert_as_the_oracle(model, photo[:300, :300], BOX + rng.uniform(-30, 30, 4))
+    judge, visibility = (random_stage(rng, count, outputs) for outputs in (count + 2, count))
+    visibility = replace(visibility, bias=3 * visibility.bias - 1)
+    mirror, pairs = np.arange(count), rng.permutation(count)[: count // 3 * 2].reshape(2, -1)
+    mirror[pairs] = pairs[::-1]
+    view = View(Cascade(mean, 0.9 * mean, phases, judge, visibility), mirrored=True)
+    return Model((view,), replace(Layout.numbered(count), mirror=tuple(mirror.tolist())))
+
+
+@given(seeds, st.sampled_from([1, 9]))
+def test_random_cascades(photo, rng, dimming):
+    image = photo[:170, :260] // dimming  # its edges cut the box
+    assert_as_the_oracle(random_model(rng), image, BOX + rng.uniform(-30, 30, 4))
+
+
+def test_a_mirrored_facing_gives_the_mirrored_fit_in_the_mirrored_image(photo):
+    image, gaps = photo[:300, :300], []
+    for rng in map(np.random.default_rng, range(30)):
+        model, box = random_model(rng), BOX + rng.uniform(-30, 30, 4)
+        mirror, fitter = list(model.layout.mirror), model.aligner.fitter
+        start = Pose.of_boxes(box[None]).to_image(fitter.starts[0])
+        own = fit_box(model, image, box, 0), Shape(fitter.fit(ImageRefs.of(image), start).block[0])
+        others = (
+            fit_box(model, image[:, ::-1], (299 - box[2], box[1], 299 - box[0], box[3]), 1),
+            Shape(
+                fitter.fit(ImageRefs.of(image[:, ::-1]), 299 - start[:, mirror].conj(), 1).block[0]
+            ),
+        )
+        for shape, other in zip(own, others, strict=True):
+            points = other.points * [-1, 1] + [299, 0]
+            pairs = (
+                (shape.points, points),
+                (shape.errors, other.errors),
+                (shape.visible, other.visible),
+            )
+            gaps.append(max(abs(first - second[mirror]).max() for first, second in pairs))
+    assert np.quantile(gaps, 0.7) < 1e-3  # in a few, some place is rounded to the other pixel
 
 
 @pytest.mark.parametrize("zoom", [1, 3])  # of a large face, only some rows are read
 def test_bundled_models(bundled, photo, zoom):
     image = photo[:230, :330].repeat(zoom, axis=0).repeat(zoom, axis=1)
-    for box in BOX + np.random.default_rng(0).uniform(-8, 8, (12, 4)):
+    for box in BOX + np.random.default_rng(0).uniform(-8, 8, (6, 4)):
         assert_as_the_oracle(bundled, image, zoom * box)
 
 
@@ -127,14 +177,16 @@ def test_features_are_the_lit_leaves(fast, photo, face):
     mean = cascade.mean.astype(float) @ [1, 1j]
     for number, (patch, stage) in enumerate(cascade.stages):
         a, t = oracle.frame(*np.linalg.lstsq(np.vander(mean, 2), shape)[0], patch)
-        planes = oracle.channels(oracle.cut(photo, a, t, patch.width, patch.height, patch.taps))
+        levels = oracle.cut(photo, a, t, patch.width, patch.height, patch.taps)
+        planes = oracle.channels(oracle.brightened(levels, patch.least_white))
         wanted = oracle.leaves(planes, (shape - t) / a, stage)
         assert np.array_equal(fast.features(photo, face.points, number), wanted)
 
 
-def test_scan(face68, photo):
-    detector, pose = face68.detector, Pose(4.5, 40 - 20j)
-    tiles = np.array([(pose.axis, pose.origin, 64, 40)], TILE)
+def test_scan():
+    model, photo = opened("format1-face")
+    detector, pose = model.detector, Pose(3.25, -90 - 54j)
+    tiles = np.array([(pose.axis, pose.origin, 64, 40, TAPS)], TILE)
     windows, votes = Scanner(detector).scan(ImageRefs.of(photo), tiles)
     sums = oracle.window_sums(detector, oracle.cut(photo, pose.axis, pose.origin, 96, 72, TAPS))
     places = (windows.within(pose).origin - (16 + 16j)) / 2

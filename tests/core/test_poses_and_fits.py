@@ -89,7 +89,7 @@ def test_a_fit_stays_whole_when_it_is_chosen_or_moved(fast, rng):
 
 def test_a_shape_is_made_again_from_its_parts(fast, photo):
     shape = fast.align(photo, BOX)
-    again = Shape.of(shape.points, shape.errors, shape.score, 4)
+    again = Shape.of(shape.points, shape.errors, shape.score, 4, shape.visible)
     assert np.array_equal(numbers(again), numbers(shape)) and (again.box, again.id) == (
         shape.box,
         4,

@@ -4,19 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import SMALL
+from helpers import SMALL, seeds
+from hypothesis import given
 
 import lbf
 from lbf.formats.boxes import BoxedImage
 from lbf.geometry.boxes import bounds
+from lbf.geometry.layout import Cover
 from lbf.geometry.similarity import Pose, fit_pose, normalise, to_complex, to_points
 from lbf.parameters.cascade import Patch
+from lbf.runtime.fitter import Fitter
 from lbf.runtime.patches import sample_patches
+from lbf.training.augmentation.covers import paint_covers
 from lbf.training.augmentation.images import augment
 from lbf.training.data.objects import gather_objects
 from lbf.training.data.scenes import load_scenes
 from lbf.training.data.summary import summarise
 from lbf.training.data.training_set import TrainingSet
+from lbf.training.landmarks.cascade import empty_cascade
 
 MEAN_3D = (
     (-0.5, -0.4, 0.2),
@@ -120,7 +125,8 @@ def test_a_missing_point_stays_missing_in_the_mirror():
 @pytest.mark.parametrize("dot", [0, 2, 4])
 def test_a_mirrored_object_shows_the_mirror_image_at_its_pose(dot):
     labelled = training_set(dotted(dot, 120, MIRRORED), 200)
-    objects, patch = gather_objects(labelled, lbf.Extras(), None, None), Patch(160, 160, SCALE, 4)
+    fitter, patch = Fitter.of(empty_cascade(labelled, STILL)), Patch(160, 160, SCALE, 4)
+    objects = gather_objects(labelled, lbf.Extras(), fitter, None)
     poses = patch.pose(objects.poses)
     dots = np.array([dot_in(each) for each in sample_patches(objects.images, poses, patch)])
     assert len(dots) == 24
@@ -131,10 +137,10 @@ def test_a_mirrored_object_shows_the_mirror_image_at_its_pose(dot):
 @pytest.mark.parametrize("kind", ["crops", "scenes"])
 def test_a_boxed_object_is_posed_as_its_landmarks_would_pose_it(specimens, leaf_model, kind):
     data = specimens[40:]
-    labelled = replace(training_set(data, 128), mean=leaf_model.aligner.fitter.mean)
+    labelled = replace(training_set(data, 128), mean=leaf_model.aligner.fitter.means[0])
     boxed = [BoxedImage(each.image, bounds(each.points[None]), np.empty((0, 4))) for each in data]
-    cascade, patch = leaf_model.views[0].cascade, Patch(48, 48, 32, 4)
-    objects = gather_objects(labelled, lbf.Extras(**{kind: boxed}), cascade, None)
+    fitter, patch = leaf_model.aligner.fitter, Patch(48, 48, 32, 4)
+    objects = gather_objects(labelled, lbf.Extras(**{kind: boxed}), fitter, None)
     patches = sample_patches(objects.images, patch.pose(objects.poses), patch).astype(int)
     assert len(patches) == 20 and abs(patches[:10] - patches[10:]).mean(axis=(1, 2)).max() < 3
 
@@ -151,3 +157,15 @@ def test_boxes_follow_a_scene_through_its_flips():
             assert box.tolist() == [xs.min(), ys.min(), xs.max(), ys.max()]
         assert not scene.is_background(Pose.of_boxes(scene.boxes)).any()
         assert scene.is_background(Pose(np.array([25]), np.array([70 + 45j]))).all()
+
+
+@given(seeds)
+def test_covers_mark_just_the_points_that_they_cover(rng):
+    images, pieces = np.full((8, 48, 64), 128, np.uint8), ((0, 1, 2), (3,))
+    places = rng.integers(-10, 70, (8, 200, 2))
+    covered = paint_covers(images, to_complex(places), 40, [Cover(pieces, 0.1, 0.6, 0, 0)], rng)
+    assert (covered[:, :4] == covered[:, :1]).all()
+    inside = ((places >= 0) & (places < (64, 48))).all(axis=2)
+    levels = images[inside.nonzero()[0], *places[inside].T[::-1]]
+    clear = abs(levels - 64.0) > 1  # a point on the very edge is half covered
+    assert np.array_equal(covered[inside][clear], levels[clear] < 64)

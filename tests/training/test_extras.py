@@ -40,8 +40,11 @@ def proposed(model, pictures):
     """In how many pictures the detector's strongest window lies on the object."""
     count = 0
     for image, points in pictures:
-        reference, true = ImageRefs.of(image), fit_pose(model.aligner.fitter.mean, points @ [1, 1j])
-        windows = model.finder.propose(reference, model.finder.scanner.tiles(reference))
+        reference, true = (
+            ImageRefs.of(image),
+            fit_pose(model.aligner.fitter.means[0], points @ [1, 1j]),
+        )
+        windows = model.finder.propose(reference, model.finder.tiles(reference, None, None, False))
         count += (true.distance(windows[:1]) < 0.5).sum()
     return count
 

@@ -68,6 +68,45 @@ def test_a_set_with_splits_is_trained_on_one_and_judged_on_another(specimens, mo
     assert lbf.evaluate(model, data[:40]).mean == lbf.evaluate(model, specimens[:40]).mean
 
 
+def test_a_checkpoint_knows_which_samples_were_for_validation(specimens, tmp_path):
+    def stop(share):
+        raise KeyboardInterrupt
+
+    options = SMALL | {"checkpoint": tmp_path / "checkpoint", "progress": stop, "penalty": 0.1}
+    with pytest.raises(KeyboardInterrupt):
+        lbf.train(specimens[:40], validation=specimens[40:], **options)
+    with pytest.raises(lbf.InputError, match="not a checkpoint of the same data"):
+        lbf.train(specimens[:45], validation=specimens[45:], **options)
+
+
+def test_the_error_is_measured_on_validation_samples_in_any_order_of_points(specimens):
+    backwards = lbf.Layout(leaves.NAMES[::-1])
+    given = [
+        lbf.Sample(each.source, each.points[::-1], layout=backwards) for each in specimens[40:]
+    ]
+    marked = [replace(each, extra={"split": "val"}) for each in given]
+    marked += [replace(specimens[0], extra={"split": "train"})]
+    model = lbf.train(specimens[:40], validation=iter(marked), **SMALL)
+    assert (model.training["samples"], model.training["held_out"]) == (40, 10)
+    assert model.training["held_out_error"] == lbf.evaluate(model, specimens[40:]).mean
+
+
+BAD_VALIDATION = {
+    "not a Sample": lambda sample: "leaf.png",
+    "5 points": lambda sample: lbf.Sample(sample.source, sample.points[:5]),
+    "no landmark": lambda sample: replace(sample, layout=lbf.Layout(tuple("abcdefgh"))),
+    "gone.png": lambda sample: replace(sample, source="gone.png"),
+    "do not span": lambda sample: replace(sample, points=np.nan * sample.points),
+}
+
+
+@pytest.mark.parametrize("cause", BAD_VALIDATION)
+def test_bad_validation_samples_are_named(specimens, cause):
+    given = [specimens[40], BAD_VALIDATION[cause](specimens[41])]
+    with pytest.raises(lbf.InputError, match=f"^validation: (item|sample) 1.*{cause}"):
+        lbf.train(specimens[:40], validation=given, **SMALL)
+
+
 def test_missing_points_are_left_out(specimens, model):
     rng = np.random.default_rng(0)
     gappy = with_points(specimens, lambda p: np.where(rng.random((8, 1)) < 0.15, np.nan, p))

@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import gap
+from helpers import BOX, gap
 
 import lbf
 
@@ -90,3 +90,55 @@ def test_lost_faces_leave_nothing_behind(fast, film):
     late = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert shapes[0].id == 299 and late - early < 50_000
+
+
+def test_a_detector_of_ones_own_is_asked_about_twice_a_second(fast, photo, face):
+    asked = []
+
+    def detector(frame):
+        asked.append(frame)
+        return [(20, 300, 120, 400), BOX]
+
+    tracker = lbf.Tracker(fast, fps=25, detector=detector, min_score=0.2)
+    for _ in range(50):
+        (shape,) = tracker.update(photo)
+        assert shape.id == 0 and gap(shape, face) < 2
+    assert 4 <= len(asked) <= 6 and asked[0] is photo
+    assert lbf.Tracker(fast, detector=lambda frame: []).update(photo) == []
+    assert lbf.Tracker(fast, detector=detector, min_size=200).update(photo) == []
+    with pytest.raises(lbf.InputError, match="box"):
+        lbf.Tracker(fast, detector=lambda frame: [(1, 2, 3)]).update(photo)
+
+
+@pytest.mark.parametrize("min_score", [0.1, 0.5, 0.8])
+def test_no_shape_is_below_the_least_score(fast, film, min_score):
+    rng, tracker, seen = np.random.default_rng(0), lbf.Tracker(fast, min_score=min_score), []
+    for share in np.linspace(0, 1, 40):  # the face drowns in noise
+        frame = (1 - share) * film((50, 50)) + share * rng.integers(256, size=(300, 520))
+        seen.append(tracker.update(frame.astype(np.uint8)))
+    assert seen[0] and not seen[-1]
+    assert min(shape.score for shapes in seen for shape in shapes) >= min_score
+
+
+@pytest.mark.parametrize("min_score", [-0.1, 1.1, np.nan])
+def test_a_bad_least_score_is_named(fast, min_score):
+    with pytest.raises(lbf.InputError, match="min_score"):
+        lbf.Tracker(fast, min_score=min_score)
+
+
+@pytest.mark.parametrize("frames", [1, 4, 7, 10])
+@pytest.mark.parametrize("light", [1, 0.5])
+def test_faces_are_found_in_the_first_frame_after_a_cut(bundled, film, photo, frames, light):
+    tracker, before = lbf.Tracker(bundled), np.tile(photo[-300:, :260, 1], 2)
+    assert not any(tracker.update((light * before).astype(np.uint8)) for _ in range(frames))
+    assert len(tracker.update((light * film((0, 10), (330, 90))).astype(np.uint8))) == 2
+
+
+@pytest.mark.parametrize("speed", [0, 1, 8, 30])
+def test_a_steady_pan_is_no_cut(fast, photo, speed):
+    scenery, searched = np.tile(photo[:200], (1, 4, 1)), []
+    # At this rate no search is due for its own sake.
+    tracker = lbf.Tracker(fast, fps=1000, detector=lambda frame: searched.append(number) or [])
+    for number in range(40):
+        tracker.update(scenery[:, speed * number :][:, :320])
+    assert searched[0] == 0 and max(searched) <= 2  # its start can pass for one
