@@ -4,12 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from lbf.geometry.depth import fit_cameras
+from lbf.geometry.known_layouts import recognise
+
 MIN_SHAPES = 8
 _MODEL_SHAPES = 1000  # enough to learn the usual variation from
 _STRAY = 14.0  # a point's distance from where it is expected, in medians of that distance
 _SWAPPED = 5.0  # the same, for two points that each lie in the other's place
 _UNLIKE = 6.0  # a shape's distance from the mean shape, in medians
 _NOISE = 0.01  # a median counts as at least this share of the shape's radius
+# Degrees of yaw that part the views. Beyond the outer ones, a shape is a mirror image.
+_VIEW_EDGES = -120, -60, -30, 30, 60, 120
+_VIEW_SHAPES = 100  # enough to learn the variation of one view from
 
 
 def odd_shapes(points: np.ndarray, names: Sequence[str]) -> Iterator[tuple[int, str, str]]:
@@ -18,6 +24,28 @@ def odd_shapes(points: np.ndarray, names: Sequence[str]) -> Iterator[tuple[int, 
     if len(usable) < MIN_SHAPES:
         return
     shapes = points[usable] @ np.array([1, 1j], np.complex64)
+    views = _views(shapes)
+    for view in np.unique(views):
+        rows = np.flatnonzero(views == view)
+        for row, kind, message in _odd_in_view(shapes[rows], names):
+            yield int(usable[rows[row]]), kind, message
+
+
+def _views(shapes: np.ndarray) -> np.ndarray:
+    """A number (N,) for each shape's view, so that a profile is compared with other profiles.
+
+    The shapes of a rare view join the commonest. Without a known 3-D mean there is only one.
+    """
+    known = np.isfinite(shapes)
+    if not (layout := recognise(_mean_shape(np.where(known, shapes, 0), known))):
+        return np.zeros(len(shapes), int)
+    views = np.digitize(fit_cameras(layout, shapes.astype(complex)).yaws, _VIEW_EDGES)
+    counts = np.bincount(views, minlength=len(_VIEW_EDGES) + 1)
+    counts[[0, -1]] = 0
+    return np.where(counts[views] >= _VIEW_SHAPES, views, counts.argmax())
+
+
+def _odd_in_view(shapes: np.ndarray, names: Sequence[str]) -> Iterator[tuple[int, str, str]]:
     known = np.isfinite(shapes)
     shapes = np.where(known, shapes, 0)
     mean = _mean_shape(shapes, known)
@@ -31,7 +59,7 @@ def odd_shapes(points: np.ndarray, names: Sequence[str]) -> Iterator[tuple[int, 
     errors /= np.maximum(scale, max(np.median(scale), _NOISE))
 
     for row in np.flatnonzero((errors.max(axis=1) > _SWAPPED) | (distance > _UNLIKE * usual)):
-        index, worst = int(usable[row]), int(errors[row].argmax())
+        index, worst = int(row), int(errors[row].argmax())
         if distance[row] > 3 * max(mirrored[row], usual):
             yield index, "mirrored", "the shape is a mirror image of the others"
         elif pair := _swapped(shapes[row], expected[row], errors[row]):
