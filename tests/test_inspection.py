@@ -3,11 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import turned_face
 from PIL import Image, ImageDraw
 
 from lbf import Dataset, Sample
 from lbf.drawing.sheet import contact_sheet
 from lbf.evaluation.inspection import inspect_dataset
+from lbf.evaluation.outliers import odd_shapes
 from lbf.formats.annotations import read_dataset
 
 DATA = Path(__file__).parents[2] / "shared/data"
@@ -99,3 +101,14 @@ def test_published_data_raises_few_alarms(name):
     assert len(found.flagged) <= found.samples / 100
     serious = [problem.kind for problem in found.problems if problem.fatal or problem.index is None]
     assert serious == (["upside-down"] if name.endswith("wings.csv") else [])
+
+
+def test_profiles_are_compared_with_profiles():
+    random = np.random.default_rng(0)
+    yaws = np.append(random.uniform(-10, 10, 1200), random.uniform(65, 90, 110))
+    points = np.array([turned_face(yaw) for yaw in yaws]) + random.normal(0, 0.5, (1310, 68, 2))
+    points[1200:, [*range(9, 17), *range(22, 27), *range(42, 48)]] = np.nan
+    points[1300, [2, 5]] = points[1300, [5, 2]]
+    points[:101, :, 0] *= -1  # so many that they could pass for a view of their own
+    kinds = {index: kind for index, kind, _ in odd_shapes(points, list(map(str, range(68))))}
+    assert kinds == dict.fromkeys(range(101), "mirrored") | {1300: "swapped"}

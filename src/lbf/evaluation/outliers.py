@@ -13,8 +13,9 @@ _STRAY = 14.0  # a point's distance from where it is expected, in medians of tha
 _SWAPPED = 5.0  # the same, for two points that each lie in the other's place
 _UNLIKE = 6.0  # a shape's distance from the mean shape, in medians
 _NOISE = 0.01  # a median counts as at least this share of the shape's radius
-# Degrees of yaw that part the views. Beyond the outer ones, a shape is a mirror image.
-_VIEW_EDGES = -120, -60, -30, 30, 60, 120
+# Degrees of yaw that part the views: narrower ones raise more false alarms on 300-W and AFLW.
+_VIEW_EDGES = -65, -40, 40, 65
+_FROM_BEHIND = 120  # such a shape is a mirror image, which shows only among the frontal ones
 _VIEW_SHAPES = 100  # enough to learn the variation of one view from
 
 
@@ -34,15 +35,19 @@ def odd_shapes(points: np.ndarray, names: Sequence[str]) -> Iterator[tuple[int, 
 def _views(shapes: np.ndarray) -> np.ndarray:
     """A number (N,) for each shape's view, so that a profile is compared with other profiles.
 
-    The shapes of a rare view join the commonest. Without a known 3-D mean there is only one.
+    The shapes of a rare view join the nearest. Without a known 3-D mean there is only one.
     """
     known = np.isfinite(shapes)
     if not (layout := recognise(_mean_shape(np.where(known, shapes, 0), known))):
         return np.zeros(len(shapes), int)
-    views = np.digitize(fit_cameras(layout, shapes.astype(complex)).yaws, _VIEW_EDGES)
-    counts = np.bincount(views, minlength=len(_VIEW_EDGES) + 1)
-    counts[[0, -1]] = 0
-    return np.where(counts[views] >= _VIEW_SHAPES, views, counts.argmax())
+    yaws = fit_cameras(layout, shapes.astype(complex)).yaws
+    yaws[abs(yaws) > _FROM_BEHIND] = 0
+    views = np.digitize(yaws, _VIEW_EDGES)
+    counts = np.bincount(views)
+    common = np.flatnonzero(counts >= min(_VIEW_SHAPES, counts.max()))
+    middles = [np.median(yaws[views == view]) for view in common]
+    nearest = common[abs(yaws[:, None] - middles).argmin(axis=1)]
+    return np.where(np.isin(views, common), views, nearest)
 
 
 def _odd_in_view(shapes: np.ndarray, names: Sequence[str]) -> Iterator[tuple[int, str, str]]:

@@ -47,7 +47,6 @@ def write_report(
         lstrip_blocks=True,
     )
     templates.filters["figure"] = _figure
-    templates.tests["finite"] = np.isfinite
     limit = 2 * max(result.threshold for result in results.values())
     page = templates.get_template("report.html.jinja").render(
         title=title,
@@ -58,6 +57,7 @@ def write_report(
                 "name": name,
                 "result": result,
                 "colour": colour,
+                "has_covered": np.isfinite(result.mean_covered),
                 "curve": _curve(result.errors, limit),
                 "landmarks": _landmarks(result),
                 "galleries": _galleries(result),
