@@ -4,6 +4,11 @@ from fractions import Fraction
 
 import av
 import numpy as np
+import pytest
+
+needs_rotation = pytest.mark.skipif(
+    not hasattr(av.VideoStream, "set_display_rotation"), reason="this av cannot write a turned clip"
+)
 
 
 def picture(index, width=96, height=64):

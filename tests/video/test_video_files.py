@@ -4,7 +4,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from clips import corner, cut, make_clip, picture
+from clips import corner, cut, make_clip, needs_rotation, picture
 
 from lbf import InputError
 from lbf.formats.video import VideoWriter, read_video
@@ -52,6 +52,7 @@ def test_grey_is_the_luma_plane_unconverted(tmp_path):
     assert not frame.grey.flags.writeable
 
 
+@needs_rotation
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("turns", range(4))
 def test_rotation_and_mirroring_are_applied(tmp_path, turns, mirrored):
@@ -74,6 +75,8 @@ def test_uneven_time_stamps_are_kept(tmp_path, name):
 def test_a_cut_off_file_gives_its_good_frames_and_then_says_so(tmp_path, name):
     frames = until_error(cut(make_clip(tmp_path / name)), "cut off")
     assert 10 < len(frames) < 30
+    if name == "a.avi":  # it has no display times to number the frames that follow a lost B-frame
+        del frames[-2:]
     assert all(corner(frame.grey) == (4 + frame.index, 10) for frame in frames)
 
 
@@ -115,6 +118,27 @@ def test_a_title_that_is_not_utf8_does_no_harm(tmp_path, name):
     assert b"Zoe_" in path.read_bytes()
     path.write_bytes(path.read_bytes().replace(b"Zoe_", "Zoë_".encode("cp1252")))
     assert len(list(read_video(path))) == 40
+
+
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize(
+    ("matrix", "red", "blue"), [(1, 0.2126, 0.0722), (5, 0.299, 0.114), (2, 0.299, 0.114)]
+)
+def test_colours_follow_the_matrix_and_range_that_the_file_states(
+    tmp_path, matrix, red, blue, full
+):
+    r, g, b = 200, 60, 30
+    y = red * r + (1 - red - blue) * g + blue * b
+    yuv = np.array([y, (b - y) / (2 - 2 * blue), (r - y) / (2 - 2 * red)])
+    yuv = yuv + np.array([0, 128, 128]) if full else yuv * (219, 224, 224) / 255 + (16, 128, 128)
+    planes = np.repeat(yuv.round().astype(np.uint8), (256, 64, 64)).reshape(24, 16)
+    with av.open(tmp_path / "a.mp4", "w") as container:
+        stream = container.add_stream("libx264", 25, width=16, height=16)
+        stream.codec_context.colorspace, stream.codec_context.color_range = matrix, 1 + full
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, "yuv420p")))
+        container.mux(stream.encode())
+    (frame,) = read_video(tmp_path / "a.mp4")
+    assert frame.rgb[8, 8].tolist() == pytest.approx([r, g, b], abs=4)
 
 
 def test_written_video_keeps_its_timing_colour_and_odd_size(tmp_path):

@@ -5,16 +5,16 @@ import heapq
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from fractions import Fraction
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from time import sleep
-from typing import Self
+from typing import Any, Self
 
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
+from lbf.cached import cached_property
 from lbf.errors import InputError
 from lbf.formats.atomic import replacing
 from lbf.formats.cameras import open_camera
@@ -26,6 +26,10 @@ _STATING_LENGTH = {"mov", "matroska", "avi", "flv"}  # other containers' lengths
 _SLACK = 0.25  # seconds by which a whole file may fall short of the length that it states
 _TICK = Fraction(1, 90_000)
 _BT709 = 1  # FFmpeg's number for the matrix, the primaries and the transfer curve alike
+# Older versions of av refuse a tag that is not UTF-8 without this option, which newer ones lack.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "replace"} if hasattr(av.container.Container, "metadata_errors") else {}
+)
 
 
 class Frame:
@@ -50,7 +54,15 @@ class Frame:
     @cached_property
     def rgb(self) -> np.ndarray:
         """(H, W, 3) uint8"""
-        return self._upright(self._video._to_rgb.reformat(self._raw, format="rgb24").to_ndarray())
+        # Older versions of av heed the frame's own matrix and range only if the target's differ.
+        rgb = self._video._to_rgb.reformat(
+            self._raw,
+            format="rgb24",
+            dst_colorspace=Colorspace.DEFAULT,
+            src_color_range=self._raw.color_range,
+            dst_color_range=ColorRange.JPEG,
+        )
+        return self._upright(rgb.to_ndarray())
 
     def _upright(self, pixels: np.ndarray) -> np.ndarray:
         turned, x_step, y_step = self._video._orientation
@@ -68,7 +80,9 @@ class Video:
         self.name = f"camera {source}" if isinstance(source, int) else str(source)
         try:
             self._container = (
-                open_camera(source) if isinstance(source, int) else av.open(_url(source))
+                open_camera(source)
+                if isinstance(source, int)
+                else av.open(_url(source), **_ANY_TAGS)
             )
         except av.FFmpegError as error:
             hint = "" if isinstance(error, OSError) else " (not a video, or damaged or cut off)"
