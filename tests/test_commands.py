@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import leaves
@@ -18,6 +19,9 @@ from PIL import Image
 import lbf
 from lbf.formats.atomic import claiming
 from lbf.formats.video import VideoWriter
+from lbf.kernels.network import OUTPUTS
+from lbf.parameters.detector import NetworkDetector
+from lbf.parameters.network import Layer, Network
 
 ROOT = Path(__file__).parents[1]
 
@@ -116,3 +120,51 @@ def test_the_first_run_says_that_it_compiles_and_the_second_does_not(tmp_path, p
     )
     assert "Compiling" in first.stderr and "Compiling" not in second.stderr
     assert first.stdout == second.stdout
+
+
+def test_crops_are_framed_for_a_recogniser(lbf_, face68, photo_path, photo):
+    command = "predict", photo_path, "--limit", 1, "--crops", "crops", "--framing"
+    lbf_(*command, "arcface")
+    (shape,) = face68.find(lbf.read_image(photo_path, grey=True), limit=1)
+    crop = lbf.read_image("crops/astronaut.jpg.crop0.png")
+    assert crop.shape == (112, 112, 3)
+    assert (crop == face68.crop(photo, shape, framing="arcface")).all()
+    assert "'dlib' or 'arcface'" in lbf_(*command, "other", status=1)
+
+
+def test_eval_tells_seen_from_covered_points_where_the_data_do(lbf_, photo_path, face):
+    seen = np.arange(68) < 60
+    points = face.points + ~seen[:, None] * (0, 9)
+    lbf.write_dataset([lbf.Sample(photo_path, points, visible=seen)], "told.json")
+    lbf.write_dataset([lbf.Sample(photo_path, points)], "plain.json")
+    told, plain = json.loads(lbf_("eval", "face68", "told.json", "plain.json", "--json"))[
+        "datasets"
+    ].values()
+    assert told["mean_seen"] < 3 < 15 < told["mean_covered"] and 0 <= told["visible_auc"] <= 1
+    assert plain["mean_seen"] is plain["mean_covered"] is plain["visible_auc"] is None
+    assert f"{told['mean_covered']:.2f}" in lbf_("eval", "face68", "told.json")
+    assert "covered" not in lbf_("eval", "face68", "plain.json")
+
+
+def test_info_describes_views_networks_and_held_out_figures(lbf_):
+    old = ROOT / "tests/core/saved/format1-face.lbf"
+    assert re.search(
+        "view 1: +not mirrored.*visibility: +not learned", lbf_("info", old), re.DOTALL
+    )
+    model = lbf.load(old)
+    view = replace(model.views[0], gate=None)
+    network = Network((Layer(8, 4, np.zeros((65, OUTPUTS), np.float32)),), 6)
+    training = {"held_out": 40, "held_out_error": 3.5, "held_out_missed": 0}
+    replace(
+        model,
+        views=(view, replace(view, mirrored=True)),
+        detector=NetworkDetector(network, network, 36),
+        training=training | {"found_error": None, "found_missed": 40},
+    ).save("new.lbf")
+    lines = {" ".join(line.split()) for line in lbf_("info", "new.lbf").splitlines()}
+    assert lines >= {
+        "view 2: also used mirrored, for the other side",
+        "finds objects: with a detector of two networks, of 1 and 1 layers, from 36 pixels up",
+        "held-out error: 3.50%, 0 of 40 samples not found",
+        "without boxes: 40 of 40 samples not found",
+    }

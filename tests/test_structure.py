@@ -21,8 +21,6 @@ LAYERS = [
     {"cli"},
     {"__init__", "__main__"},
 ]
-# A PIL image is decoded as its file would be. The import is made only when one is given.
-UPWARD = {"lbf.arrays imports lbf.formats.images.from_pil"}
 
 
 def imports():
@@ -44,7 +42,7 @@ def test_imports_point_one_way():
         own, other = module.split(".")[1], name.split(".")[1]
         if own != other and height[other] >= height[own]:
             wrong.append(f"{module} imports {name}")
-    assert set(wrong) <= UPWARD
+    assert wrong == []
 
 
 def test_kernels_import_only_what_the_compile_cache_hashes():

@@ -1,10 +1,13 @@
 """Images as arrays: which are accepted, and how their values become grey levels."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from lbf.errors import InputError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 # The types that the kernels read in place, in the order of their codes there.
 PIXEL_TYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
@@ -36,9 +39,7 @@ _BAND = 1 << 18  # values that are converted at once, which bounds the memory fo
 def as_image(image: Any) -> np.ndarray:
     """An array that the kernels can read: `image` itself, unless its type is a rare one."""
     if hasattr(image, "getexif"):
-        from lbf.formats.images import from_pil
-
-        return from_pil(image)
+        return np.array(flattened(image))  # as its file is read, but not turned by EXIF
     array = np.asarray(image)
     if array.dtype.kind not in "buif" or array.ndim == 0:
         kind = f"an array of {array.dtype}" if array is image else type(image).__name__
@@ -48,6 +49,26 @@ def as_image(image: Any) -> np.ndarray:
     if max(array.shape) > 1 << 24:
         raise InputError(f"an image of shape {array.shape} has a side over {1 << 24} pixels")
     return array if array.dtype in PIXEL_TYPES and array.flags.aligned else array.astype(np.float32)
+
+
+def flattened(image: "Image", grey: bool = False) -> "Image":
+    """A PIL image in mode L or RGB, with white behind what is transparent."""
+    from PIL import Image
+
+    if image.mode == "F" or image.mode.startswith("I"):
+        return Image.fromarray(to_bytes(np.asarray(image)))
+    is_grey = image.mode in ("1", "L", "LA", "La")
+    if image.mode in ("P", "PA"):
+        palette = image.getpalette() or []
+        is_grey = palette[0::3] == palette[1::3] == palette[2::3]
+    mode = "L" if grey or is_grey else "RGB"
+    if image.has_transparency_data:
+        layer = image.convert("LA" if image.mode == "La" else "RGBA")
+        image = Image.new(mode, image.size, "white")
+        image.paste(layer.convert(mode), mask=layer.getchannel("A"))
+    elif image.mode == "LAB":
+        image = image.convert("RGB")
+    return image if image.mode == mode else image.convert(mode)
 
 
 def levels(image: np.ndarray) -> tuple[float, float]:

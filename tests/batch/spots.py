@@ -30,10 +30,11 @@ class SpotModel:
     layout: Layout = field(default_factory=lambda: Layout(("left", "right", "tip")))
     stop_at: int | None = None
     die_at: int | None = None
+    visible: object = 1
     calls: list = field(default_factory=list)
 
     def align(self, image, box):
-        return shape(CORNERS + box[:2], (1, 2, 3), image.mean() / 255)
+        return Shape.of(CORNERS + box[:2], (1, 2, 3), image.mean() / 255, visible=self.visible)
 
     def find(self, image, **options):
         spots = np.argwhere(image > 200)[:, ::-1]
@@ -44,7 +45,8 @@ class SpotModel:
         self.calls.append(options)
         return [self.align(image, spot) for spot in spots]
 
-    def crop(self, image, shape, size):
+    def crop(self, image, shape, size, framing):
+        size = size or {None: 15, "arcface": 11}[framing]
         x, y = shape.points[0].astype(int)
         return image[y : y + size, x : x + size]
 

@@ -284,3 +284,42 @@ def test_a_closed_pipe_is_quiet_and_nothing_heavy_is_imported(model):
     assert done.returncode == 1
     assert [line for line in lines if not line.startswith("import time:")] == []
     assert not {line.split()[-1] for line in lines} & {"rich", "av", "distributed", "yaml"}
+
+
+def test_json_lines_have_the_chances_and_csv_has_flags_after_its_other_columns(model, run):
+    model.visible = 0.9, 0, 0.25
+    assert json.loads(run("in/1.png").out)["shapes"][0]["visible"] == [0.9, 0, 0.25]
+    photo(Path("in/1.png"))
+    run("in -o out.csv")
+    header, _, row, *_ = (line.split(",") for line in Path("out.csv").read_text().splitlines())
+    assert header[:7] == ["image", "score", "left", "top", "right", "bottom", "left_x"]
+    assert (header[12:], row[12:]) == (["left_v", "right_v", "tip_v"], ["2", "1", "1"])
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_unseen_points_keep_their_places_and_where_possible_their_flags(model, run, output):
+    model.visible = 0.9, 0, 0.25
+    run(f"in/1.png -o {output}")
+    data = read_dataset(output.split()[0])
+    np.testing.assert_allclose(data.points[0], np.add(CORNERS, (1, 5)), atol=0.01)
+    has_flags = output.endswith(("csv", "json", "yolo"))
+    np.testing.assert_array_equal(data.visible[0], (1, 0, 0) if has_flags else np.nan)
+
+
+def test_the_limit_is_for_the_search(model, run):
+    run("in/1.png --limit 2")
+    assert model.calls == [{"limit": 2}]
+    assert "--limit" in run("in/1.png --limit 2 --box 1,1,9,9", 1).err
+    run("in/1.png --limit 0", 2)
+
+
+def test_a_framing_is_a_setting_of_the_crops(run, interrupt):
+    assert "needs --crops" in run("in --framing arcface", 1).err
+    interrupt("in -o out.jsonl --crops crops")
+    assert "other settings" in run("in -o out.jsonl --crops crops --framing arcface", 1).err
+
+
+def test_a_second_page_is_reported_once_though_the_photo_is_drawn(run):
+    page = Image.new("L", (9, 9))
+    page.save("pages.tif", save_all=True, append_images=[page])
+    assert run("pages.tif --draw drawn").err.count("more than one page") == 1

@@ -15,9 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import EpsImagePlugin, Image, ImageOps, TiffImagePlugin
 
+from lbf.arrays import as_image
 from lbf.errors import InputError
 from lbf.formats import images
-from lbf.formats.images import from_pil, image_size, read_image
+from lbf.formats.images import image_size, read_image
 from lbf.formats.listing import list_images
 
 RAMP = np.linspace(0, 255, 24 * 32).round().astype(np.uint8).reshape(24, 32)
@@ -79,13 +80,13 @@ def test_colour_modes(tmp_path, mode, suffix, error):
 
 
 def test_transparency_is_white_and_grey_stays_grey():
-    assert from_pil(Image.new("RGBA", (1, 1), (0, 0, 0, 0))).tolist() == [[[255, 255, 255]]]
-    assert from_pil(Image.new("LA", (1, 1), (0, 128))).tolist() == [[127]]
-    assert from_pil(Image.new("1", (1, 1), 1)).tolist() == [[255]]
+    assert as_image(Image.new("RGBA", (1, 1), (0, 0, 0, 0))).tolist() == [[[255, 255, 255]]]
+    assert as_image(Image.new("LA", (1, 1), (0, 128))).tolist() == [[127]]
+    assert as_image(Image.new("1", (1, 1), 1)).tolist() == [[255]]
     palette = Image.fromarray(RAMP).convert("P")
-    np.testing.assert_array_equal(from_pil(palette), RAMP)
+    np.testing.assert_array_equal(as_image(palette), RAMP)
     palette.info["transparency"] = 0
-    assert from_pil(palette)[0, 0] == 255
+    assert as_image(palette)[0, 0] == 255
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp", "bmp"])

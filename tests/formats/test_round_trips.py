@@ -36,7 +36,7 @@ def target(folder, format):
 @st.composite
 def datasets(draw, inside):
     count = draw(st.integers(1, 12))
-    name = st.text("abxyXY01 _-=@'\"<&é:,;", min_size=1, max_size=5).filter(
+    name = st.text("abvxyXY01 _-=@'\"<&é:,;", min_size=1, max_size=5).filter(
         lambda n: n == n.strip()
     )
     names = draw(
@@ -60,10 +60,18 @@ def datasets(draw, inside):
 @given(st.data())
 def test_every_writer_reads_back(format, data):
     layout, rows = data.draw(datasets(inside=format == "yolo"))
+    chance = st.sampled_from([0, 0.4, 0.5, 1, np.nan])
+    chances = st.none() | st.lists(chance, min_size=len(layout), max_size=len(layout))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         samples = [
-            Sample(make_image(folder / IMAGE_NAMES[image], image), points, box, layout)
+            Sample(
+                make_image(folder / IMAGE_NAMES[image], image),
+                points,
+                box,
+                layout,
+                visible=data.draw(chances),
+            )
             for image, points, box in rows
         ]
         write_dataset(samples, target(folder, format), format)
@@ -72,6 +80,10 @@ def test_every_writer_reads_back(format, data):
         if WRITABLE[format].has_names:
             assert back.layout.names == layout.names
         by_image = [sorted(found, key=lambda s: s.image[0, 0]) for found in (samples, back)]
+        placed = ~np.isnan(Dataset(by_image[0]).points[..., 0])
+        seen = np.where(placed, ~(Dataset(by_image[0]).visible < 0.5), np.nan)
+        told = WRITABLE[format].has_flags and {0, 1} <= set(seen.flat)
+        np.testing.assert_array_equal(Dataset(by_image[1]).visible, seen if told else np.nan)
         for written, read in zip(*by_image, strict=True):
             assert read.image[0, 0] == written.image[0, 0]
             np.testing.assert_allclose(read.points, written.points, atol=0.003)

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import av
 import pytest
-from clips import corner, cut, make_clip
+from clips import corner, cut, make_clip, needs_rotation
 
 from lbf import Layout, Shape
 from lbf.cli.app import main
@@ -67,6 +67,13 @@ def test_json_lines_have_every_frame_at_its_own_time(run, seen):
     assert (shape["id"], shape["score"], shape["points"]) == (6, 0.75, [[7, 10], [37, 40]])
 
 
+def test_the_least_score_reaches_the_tracker(run, seen):
+    for options, score in ("", None), ("--min-score 0.6", 0.6):
+        run(f"a.mp4 {options}")
+        assert seen.options["min_score"] == score
+    run("a.mp4 --min-score 2", 2)
+
+
 def test_csv_has_a_row_for_each_shape_and_names_stay_text(run):
     run("a.mp4 -o new/out.csv")
     header, *rows = csv.reader(Path("new/out.csv").read_text().splitlines())
@@ -76,6 +83,7 @@ def test_csv_has_a_row_for_each_shape_and_names_stay_text(run):
     assert list(map(float, rows[2])) == [3, 0.12, 6, 0.75, 7, 10, 37, 40, 7, 10, 37, 40, 2, 2]
 
 
+@needs_rotation
 def test_the_drawn_video_is_upright_and_has_the_shapes(run):
     make_clip(Path("b.mp4"), 2, prepare=lambda stream: stream.set_display_rotation(-90))
     x, y = json.loads(run("b.mp4 --draw out.mp4").out.splitlines()[0])["shapes"][0]["points"][0]

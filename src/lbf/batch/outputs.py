@@ -63,5 +63,5 @@ class _Rehearsed(Exception):
 
 
 def _rehearsal(path: Path) -> Iterator[Sample]:
-    yield Sample(path, np.empty((0, 2)))
+    yield Sample(path, np.empty((0, 2)), visible=())
     raise _Rehearsed

@@ -51,15 +51,17 @@ class Job:
     search: dict[str, Any] = field(default_factory=dict)
     draw: Path | None = None
     crops: Path | None = None
-    crop_size: int = 150
+    crop_size: int | None = None
+    framing: str | None = None
     cwd: Path = field(default_factory=Path.cwd)  # a cluster's workers have their own
 
     def settings(self) -> dict[str, object]:
         """All that the results depend on, beside the photos."""
         pictures = {"draw": self.draw, "crops": self.crops}
         folders = {name: (self.root, self.cwd / path) for name, path in pictures.items() if path}
-        fit = {"model": self.model.fingerprint, "box": self.box, "crop_size": self.crop_size}
-        return fit | self.search | folders
+        fit = {"model": self.model.fingerprint, "box": self.box}
+        crop = {"crop_size": self.crop_size, "framing": self.framing}
+        return fit | crop | self.search | folders
 
     def run(
         self, photos: Iterable[Path], workers: int | None = None, scheduler: str | None = None
@@ -89,7 +91,9 @@ class Job:
         else:
             shapes = [self.model.align(grey, self.box)]
         size, cropped = self.crop_size, shapes if self.crops else []
-        crops = [self.model.crop(colour, shape, size=size) for shape in cropped]
+        crops = [
+            self.model.crop(colour, shape, size=size, framing=self.framing) for shape in cropped
+        ]
         try:
             saved = self._save_crops(photo, crops, self.crops) if self.crops else []
             saved += [self._save_drawing(photo, colour, shapes, self.draw)] if self.draw else []
@@ -133,7 +137,8 @@ def predict(
     box: Box | None = None,
     draw: PathName | None = None,
     crops: PathName | None = None,
-    crop_size: int = 150,
+    crop_size: int | None = None,
+    framing: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     **search: Any,
@@ -142,10 +147,11 @@ def predict(
 
     box: fit in this box on every photo. Without it, `model.find(image, **search)` is called.
     draw, crops: folders for the drawn photos, and for each shape's aligned crop.
+    crop_size, framing: the `size` and `framing` of `model.crop`.
     workers: the number of threads; by default, one for each core.
     scheduler: the address of a Dask cluster to run on, whose workers see the same files.
     """
     photos = Photos(paths)
     drawn, cropped = (None if folder is None else Path(folder) for folder in (draw, crops))
-    job = Job(model, photos.root, box, search, drawn, cropped, crop_size)
+    job = Job(model, photos.root, box, search, drawn, cropped, crop_size, framing)
     return job.run(photos, workers, scheduler)

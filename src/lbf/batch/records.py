@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.dataset import Sample, is_numbered
+from lbf.formats.dataset import Sample
+from lbf.formats.labels.csv_columns import point_titles
 from lbf.formats.parsing.table import escape
 from lbf.formats.visibility import to_flags
 from lbf.geometry.boxes import Box
@@ -40,9 +41,7 @@ class Records:
                 raise InputError("head pose needs a model with the 68-point face layout")
             self._head_pose = head_pose
         count = len(layout)
-        style = "{1}{0}" if is_numbered(layout) else "{0}_{1}"
-        axes = [style.format(name, axis) for name in layout.names for axis in "xy"]
-        flags = [style.format(name, "v") for name in layout.names]
+        axes, flags = point_titles(layout, "xy"), point_titles(layout, "v")
         # For each of `_fields`: its template in JSON, and its columns in CSV, if it is there.
         self._templates = {
             "score": "%.4f",
@@ -112,7 +111,7 @@ class Records:
             for shape in line["shapes"]:
                 extra = {"score": shape["score"], **shape.get("pose", {})}
                 yield Sample(
-                    line["image"], shape["points"], box, extra=extra, visible=shape["visible"]
+                    line["image"], shape["points"], box, extra=extra, visible=shape.get("visible")
                 )
 
 

@@ -73,9 +73,9 @@ def evaluate(
 
 
 def _figures(result: "Evaluation") -> dict[str, Any]:
+    names = "mean", "median", "mean_pixels", "auc", "failure_rate"
     numbers = {
-        name: getattr(result, name)
-        for name in ("mean", "median", "mean_pixels", "auc", "failure_rate")
+        name: getattr(result, name) for name in (*names, "mean_seen", "mean_covered", "visible_auc")
     }
     return {
         "samples": len(result.samples),
@@ -97,3 +97,10 @@ def _print_table(rows: dict[str, "Evaluation"], whole: "Evaluation") -> None:
         )
     print(f"Errors are in percent of the {whole.normalisation}. Boxes: {whole.boxes}.")
     print(f"The AUC runs up to {whole.threshold:g}%. A failure is above that, or not found.")
+    if told := {name: row for name, row in rows.items() if not isnan(row.mean_covered)}:
+        print(f"\n{'data set':{width}}  seen points %  covered points %  AUC of visible")
+        for name, row in told.items():
+            print(
+                f"{name:{width}}  {row.mean_seen:13.2f}  {row.mean_covered:16.2f}"
+                f"  {row.visible_auc:14.3f}"
+            )

@@ -14,6 +14,9 @@ ModelArgument = Annotated[
 ModelName = Annotated[
     str, typer.Option("--model", "-m", help="face68, face68-fast, or a model file.")
 ]
+MinScore = Annotated[
+    float | None, typer.Option(min=0, max=1, help="Leave out fits that score lower.")
+]
 MinSize = Annotated[
     float | None, typer.Option(min=1, help="The smallest object to look for, in pixels.")
 ]

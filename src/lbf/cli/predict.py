@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lbf.cli import console
-from lbf.cli.options import MinSize, ModelName, Overwrite, Pose
+from lbf.cli.options import MinScore, MinSize, ModelName, Overwrite, Pose
 from lbf.errors import InputError
 from lbf.formats.catalogue import WRITABLE
 
@@ -43,7 +43,14 @@ def predict(
     ] = None,
     draw: Annotated[Path | None, typer.Option(help="Save drawn photos in this folder.")] = None,
     crops: Annotated[Path | None, typer.Option(help="Save aligned crops in this folder.")] = None,
-    crop_size: Annotated[int, typer.Option(min=1, help="A crop's side, in pixels.")] = 150,
+    crop_size: Annotated[
+        int | None,
+        typer.Option(min=1, help="A crop's side, in pixels. Default: 150, or the framing's."),
+    ] = None,
+    framing: Annotated[
+        str | None,
+        typer.Option(metavar="dlib|arcface", help="Frame the crops for this face recogniser."),
+    ] = None,
     min_size: MinSize = None,
     max_size: Annotated[
         float | None, typer.Option(min=1, help="The largest object to look for, in pixels.")
@@ -51,8 +58,10 @@ def predict(
     any_rotation: Annotated[
         bool, typer.Option("--any-rotation", help="Look for objects at every angle.")
     ] = False,
-    min_score: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Leave out fits that score lower.")
+    min_score: MinScore = None,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Keep only the N largest objects of a photo."),
     ] = None,
     pose: Pose = False,
     workers: Annotated[
@@ -74,11 +83,13 @@ def predict(
     from lbf.model.loading import load
 
     start = None if box is None else _parse_box(box)
-    options = {"min_size": min_size, "max_size": max_size, "min_score": min_score}
+    options = {"min_size": min_size, "max_size": max_size, "min_score": min_score, "limit": limit}
     search = {name: value for name, value in options.items() if value is not None}
     search |= {"any_rotation": True} if any_rotation else {}
     if start and search:
         raise InputError(f"--{min(search).replace('_', '-')} is for the search, which --box skips")
+    if framing and not crops:
+        raise InputError("--framing needs --crops")
     if scheduler:  # Dask would log a traceback beside each error that it raises
         os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
         logging.getLogger("distributed.client").disabled = True  # it has a level of its own
@@ -96,7 +107,7 @@ def predict(
     if pose and format not in (None, "jsonl", "csv"):
         raise InputError(f"--pose needs JSON Lines or CSV; the {format} format has no place for it")
     inputs = Photos(photos)
-    job = Job(load(model), inputs.root, start, search, draw, crops, crop_size)
+    job = Job(load(model), inputs.root, start, search, draw, crops, crop_size, framing)
     records = Records(job.model.layout, pose)
     target = ResultFile(output, format, job, records) if output and format else None
 

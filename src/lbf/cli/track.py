@@ -10,7 +10,7 @@ from typing import Annotated, TextIO
 import typer
 
 from lbf.cli import console
-from lbf.cli.options import MinSize, ModelName, Overwrite, Pose
+from lbf.cli.options import MinScore, MinSize, ModelName, Overwrite, Pose
 from lbf.errors import InputError
 
 
@@ -32,6 +32,7 @@ def track(
     draw: Annotated[Path | None, typer.Option(help="Write the drawn video to this .mp4.")] = None,
     smooth: Annotated[bool, typer.Option(help="Steady the points over time.")] = True,
     min_size: MinSize = None,
+    min_score: MinScore = None,
     pose: Pose = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -60,7 +61,9 @@ def track(
         fitter = load(model)
         records = Records(fitter.layout, pose)
         source = stack.enter_context(read_video(int(camera[1]) if camera else video))
-        tracked = follow(fitter, source, smooth=smooth, min_size=min_size, draw=draw)
+        tracked = follow(
+            fitter, source, smooth=smooth, min_size=min_size, min_score=min_score, draw=draw
+        )
         stack.enter_context(closing(tracked))
         show = bool(output) or quiet or not sys.stdout.isatty()
         update = stack.enter_context(console.progress("Tracking", source.duration, show=show))

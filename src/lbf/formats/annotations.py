@@ -20,6 +20,7 @@ from lbf.formats.labels.output import Output
 from lbf.formats.parsing.entries import Reading, refuse
 from lbf.formats.parsing.paths import real_path
 from lbf.formats.parsing.text import blaming
+from lbf.formats.visibility import COVERED, to_flags
 from lbf.geometry.layout import Layout
 
 StrPath = str | os.PathLike[str]
@@ -117,6 +118,7 @@ def write_dataset(
         layout = layout or given or (Dataset(labelled).layout if labelled else Layout(()))
         fields = ["box"] * any(sample.box for sample in labelled)
         fields += dict.fromkeys(key for sample in labelled for key in sample.extra)
+        has_visible = any(sample.visible is not None for sample in labelled)
         groups = by_image(_image_path(sample, index) for index, sample in enumerate(samples))
         stream: Iterator[Sample] = (samples[index] for group in groups for index in group)
     else:
@@ -126,17 +128,23 @@ def write_dataset(
             layout = first.layout or Layout.numbered(len(first.points))
         layout = layout or Layout(())
         fields = list(dict.fromkeys(["box", "score", *(first.extra if first else ())]))
+        has_visible = first is not None and first.visible is not None
         stream = chain([first] if first else [], stream)
 
     owner = "the layout" if layout else "the first sample, with no `layout` given,"
     losses: Counter[str] = Counter()
     if not target.has_names and not is_numbered(layout):
         losses["landmark names"] = len(layout)
+    # CSV's columns are set before a stream's later samples are seen.
+    keeps_flags = target.has_flags and (has_visible or target.extra is not None)
 
     def photos() -> Iterator[tuple[Path, list[Sample]]]:
         for image, group in groupby(enumerate(stream), lambda item: _image_path(item[1], item[0])):
             found = [conform(s, i, layout, owner) for i, s in group if _labelled([s])]
             losses["boxes"] += sum(bool(s.box) and not target.has_boxes for s in found)
+            if not keeps_flags:
+                flags = (to_flags(s.points, s.visible) for s in found if s.visible is not None)
+                losses["marks of unseen points"] += sum((each == COVERED).sum() for each in flags)
             losses.update(
                 f"values of {key!r}"
                 for sample in found
@@ -146,7 +154,7 @@ def write_dataset(
             yield real_path(image), found
 
     write = import_module(f"lbf.formats.labels.{target.module}").write
-    write(Output(path, layout, photos(), fields, losses))
+    write(Output(path, layout, photos(), fields, has_visible, losses))
     return [f"{count} {what}" for what, count in losses.items() if count]
 
 

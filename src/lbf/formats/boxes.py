@@ -43,7 +43,7 @@ def read_boxes(path: str | os.PathLike[str]) -> list[BoxedImage]:
                 box = table.numbers([row[side] for side in _COLUMNS[1:]], place)
                 if np.isnan(box).all():
                     continue
-                ignore = bool(flag(row.get("ignore", "")))
+                ignore = flag(row.get("ignore", "")) > 0
                 if not np.isfinite(box).all() or not (ignore or (box[2:] > box[:2]).all()):
                     raise ValueError(f"the box {box.tolist()} is empty or incomplete")
                 lists[ignore].append(box)

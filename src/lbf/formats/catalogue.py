@@ -15,6 +15,7 @@ class Format(NamedTuple):
     extra: tuple[str, ...] | None = ()
     has_names: bool = True
     has_boxes: bool = True
+    has_flags: bool = False
 
     def holds(self, key: str, columns: Collection[str]) -> bool:
         return key in columns and key != "curves" if self.extra is None else key in self.extra
@@ -22,12 +23,12 @@ class Format(NamedTuple):
 
 _TPS_KEYS = ("score", "id", "scale", "comment", "curves")
 WRITABLE = {
-    "coco": Format("coco", ".json", extra=("score",)),
-    "csv": Format("csv_points", ".csv", extra=None),
+    "coco": Format("coco", ".json", extra=("score",), has_flags=True),
+    "csv": Format("csv_points", ".csv", extra=None, has_flags=True),
     "dlib": Format("dlib_xml", ".xml", extra=("score",)),
     "tps": Format("tps", ".tps", _TPS_KEYS, has_names=False, has_boxes=False),
     "pts": Format("pts", "", has_names=False, has_boxes=False),
-    "yolo": Format("yolo", ""),
+    "yolo": Format("yolo", "", has_flags=True),
 }
 
 

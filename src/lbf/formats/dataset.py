@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from lbf.arrays import as_image
 from lbf.cached import cached_property
 from lbf.errors import InputError
 from lbf.geometry.boxes import Box, bounds
@@ -222,9 +223,7 @@ def _checked_source(source: Any) -> Path | np.ndarray:
     if isinstance(source, str | os.PathLike):
         return source if isinstance(source, Path) else Path(source)
     if hasattr(source, "getbands"):
-        from lbf.formats.images import from_pil
-
-        return from_pil(source)
+        return as_image(source)
     if not isinstance(source, np.ndarray) or source.ndim not in (2, 3) or not source.size:
         raise ValueError("the image must be a path, a PIL image, or an (H, W) or (H, W, C) array")
     return source

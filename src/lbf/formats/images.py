@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
-from lbf.arrays import as_image, to_bytes
+from lbf.arrays import as_image, flattened, to_bytes
 from lbf.errors import InputError
 from lbf.formats import deep_colour
 from lbf.formats.orientation import Header
@@ -73,7 +73,9 @@ def read_image(path: ImageSource, *, grey: bool = False) -> np.ndarray:
         orientation = _orientation(image)
         if grey:
             image.draft("L", None)  # a JPEG's colour is then never decoded
-        plain = _plain(deep_colour.read(image, file) if deep_colour.is_deep(image) else image, grey)
+        plain = flattened(
+            deep_colour.read(image, file) if deep_colour.is_deep(image) else image, grey
+        )
         pixels = np.array(plain.transpose(_TURNS[orientation]) if orientation > 1 else plain)
         if _has_more_pages(image):
             message = "%s: it has more than one page or frame, and only the first was read"
@@ -86,11 +88,6 @@ def read_grey(source: Path | np.ndarray) -> np.ndarray:
     if isinstance(source, Path):
         return read_image(source, grey=True)
     return np.asarray(Image.fromarray(to_bytes(as_image(source))).convert("L"))
-
-
-def from_pil(image: Image.Image) -> np.ndarray:
-    """Convert as `read_image` does, but without turning: coordinates stay those of `image`."""
-    return np.array(_plain(image, grey=False))
 
 
 def read_header(path: ImageSource) -> Header:
@@ -206,21 +203,3 @@ def _has_more_pages(image: Any) -> bool:
                 if not image.tag_v2.get(_SUBFILE_TYPE_TAG, 0) & _THUMBNAIL_OR_MASK:
                     break
     return True
-
-
-def _plain(image: Image.Image, grey: bool) -> Image.Image:
-    """The image in mode L or RGB, with white behind what is transparent."""
-    if image.mode == "F" or image.mode.startswith("I"):
-        return Image.fromarray(to_bytes(np.asarray(image)))
-    is_grey = image.mode in ("1", "L", "LA", "La")
-    if image.mode in ("P", "PA"):
-        palette = image.getpalette() or []
-        is_grey = palette[0::3] == palette[1::3] == palette[2::3]
-    mode = "L" if grey or is_grey else "RGB"
-    if image.has_transparency_data:
-        layer = image.convert("LA" if image.mode == "La" else "RGBA")
-        image = Image.new(mode, image.size, "white")
-        image.paste(layer.convert(mode), mask=layer.getchannel("A"))
-    elif image.mode == "LAB":
-        image = image.convert("RGB")
-    return image if image.mode == mode else image.convert(mode)

@@ -17,6 +17,7 @@ from lbf.formats.orientation import Header, flip_y
 from lbf.formats.parsing.entries import Entry, Reading
 from lbf.formats.parsing.naming import match_names
 from lbf.formats.parsing.paths import ImageIndex, locate
+from lbf.formats.visibility import are_telling, from_flags
 
 T = TypeVar("T")
 
@@ -85,6 +86,7 @@ def as_samples(entries: list[Entry], y_up: bool, reading: Reading) -> list[Sampl
     """
     sized = (entry.image for entry in entries if y_up or entry.image_size or entry.ignores_exif)
     headers = _try_each(read_header, sized)
+    telling = are_telling(entry.flags for entry in entries if entry.flags is not None)
     samples: list[Sample] = []
     for entry in entries:
         with reading.entry(entry.place):
@@ -95,7 +97,7 @@ def as_samples(entries: list[Entry], y_up: bool, reading: Reading) -> list[Sampl
                 entry.layout,
                 entry.place,
                 entry.extra,
-                entry.visible,
+                from_flags(entry.flags) if telling and entry.flags is not None else None,
             )
             if samples and samples[0].layout:
                 sample = conform(sample, 0, samples[0].layout, samples[0].origin)

@@ -20,6 +20,7 @@ from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.naming import mirror_map
 from lbf.formats.parsing.paths import written_path
 from lbf.formats.parsing.text import blaming, read_json
+from lbf.formats.visibility import to_flags
 from lbf.geometry.layout import Layout
 
 
@@ -37,11 +38,6 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
     with blaming(f"{path}, categories"):
         categories = {str(kind["id"]): kind for kind in document.get("categories") or ()}
     layouts: dict[tuple[str, int], Layout] = {}
-    # Many tools write one flag for every labelled point, seen or not. Such a file says nothing.
-    flags = set()
-    for annotation in document["annotations"]:
-        with suppress(TypeError, LookupError):  # reported below
-            flags.update(annotation["keypoints"][2::3])
     for number, annotation in enumerate(document["annotations"], 1):
         with reading.entry(place := f"{path}, annotation {number}"):
             if not annotation.get("keypoints") or annotation.get("iscrowd") in (1, "1"):
@@ -50,7 +46,7 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
                 raise ValueError(f"no image has the id {image_id}")
             if any(other["file_name"] != found[0]["file_name"] for other in found):
                 raise ValueError(f"two images have the id {image_id}")
-            points = _points(annotation["keypoints"])
+            points, flags = _points(annotation["keypoints"])
             category_id = str(annotation.get("category_id", ""))
             category = categories.get(category_id, {})
             if (key := (category_id, len(points))) not in layouts:
@@ -61,24 +57,19 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
                 points,
                 _box(annotation),
                 layouts[key],
-                visible=_visible(annotation["keypoints"]) if {1, 2} <= flags else None,
+                flags=flags,
                 class_name=str(category.get("name") or category_id),
                 image_size=stated_size(found[0].get("width"), found[0].get("height")),
                 extra={} if annotation.get("score") is None else {"score": annotation["score"]},
             )
 
 
-def _points(keypoints: list[float]) -> np.ndarray:
+def _points(keypoints: list[float]) -> tuple[np.ndarray, np.ndarray]:
     values = np.array(keypoints, np.float64)
     if values.size % 3:
         raise ValueError(f"{values.size} numbers are not triples of x, y, v")
     values = values.reshape(-1, 3)
-    return np.where(values[:, 2:] > 0, values[:, :2], np.nan)
-
-
-def _visible(keypoints: list[float]) -> np.ndarray:
-    flags = np.array(keypoints[2::3], np.float64)
-    return np.where(flags > 0, flags >= 2, np.nan)
+    return np.where(values[:, 2:] > 0, values[:, :2], np.nan), values[:, 2]
 
 
 def _box(entry: dict[str, Any]) -> Sequence[float] | None:
@@ -149,7 +140,11 @@ def _outermost(folders: set[str]) -> set[str]:
 
 def _annotation(sample: Sample) -> dict[str, Any]:
     left, top, right, bottom = box_or_bounds(sample)
-    triples = [(0, 0, 0) if np.isnan(x) else (x, y, 2) for x, y in rounded(sample.points)]
+    flags = to_flags(sample.points, sample.visible).tolist()
+    triples = [
+        (x, y, v) if v else (0, 0, 0)
+        for (x, y), v in zip(rounded(sample.points), flags, strict=True)
+    ]
     entry = {
         "category_id": 1,
         "iscrowd": 0,

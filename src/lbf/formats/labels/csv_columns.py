@@ -5,10 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import PurePath
 
+from lbf.formats.dataset import is_numbered
 from lbf.formats.images import IMAGE_SUFFIXES
 from lbf.formats.parsing.naming import plain_name
 from lbf.formats.parsing.table import column_key
 from lbf.formats.parsing.text import natural_key
+from lbf.geometry.layout import Layout
 
 # The ways to title a coordinate, or a visibility (v). Titles of one style and prefix form a family.
 _AXIS = r"(?P<axis>[xyXY]|[vV](?i:is|isible|isibility)?)"
@@ -60,6 +62,12 @@ class Columns:
     size_is_bare: bool
     class_name: int | None
     others: list[int]
+
+
+def point_titles(layout: Layout, axes: str) -> list[str]:
+    """The titles that lbf writes for `axes`, such as "xy", of each landmark in turn."""
+    style = "{1}{0}" if is_numbered(layout) else "{0}_{1}"
+    return [style.format(name, axis) for name in layout.names for axis in axes]
 
 
 def has_points(header: list[str]) -> bool:

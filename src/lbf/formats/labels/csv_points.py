@@ -9,13 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
-from lbf.formats.dataset import is_numbered
-from lbf.formats.labels.csv_columns import Columns, find_columns, has_points, image_column
+from lbf.formats.labels.csv_columns import (
+    Columns,
+    find_columns,
+    has_points,
+    image_column,
+    point_titles,
+)
 from lbf.formats.labels.output import Output, rounded
 from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.paths import written_path
 from lbf.formats.parsing.table import Table, escape, unescape
 from lbf.formats.parsing.text import flag
+from lbf.formats.visibility import to_flags
 from lbf.geometry.layout import Layout
 
 
@@ -26,7 +32,9 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
     for place, row in table.rows():
         with reading.entry(place):
             points = table.numbers([row[index] for index in columns.points], place).reshape(-1, 2)
-            points[[p for p, at in columns.visibility.items() if flag(row[at]) is False]] = np.nan
+            flags = np.full(len(points), np.nan)
+            flags[list(columns.visibility)] = [flag(row[at]) for at in columns.visibility.values()]
+            points[flags <= 0] = np.nan
             if np.isnan(points).all():
                 continue
             box = table.numbers([row[index] for index in columns.box], place)
@@ -42,6 +50,7 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
                 points,
                 None if np.isnan(box).all() else box.tolist(),
                 layout,
+                flags=flags if columns.visibility else None,
                 class_name="" if columns.class_name is None else row[columns.class_name],
                 image_size=_image_size(row, columns, points),
                 extra={title: cell for title, cell in extra.items() if title and cell},
@@ -56,8 +65,9 @@ def _image_size(row: list[str], columns: Columns, points: np.ndarray) -> tuple[i
 
 
 def write(output: Output) -> None:
-    style = "{1}{0}" if is_numbered(output.layout) else "{0}_{1}"
-    titles = [style.format(name, axis) for name in output.layout.names for axis in "xy"]
+    titles = point_titles(output.layout, "xy") + point_titles(
+        output.layout, "v" * output.has_visible
+    )
     sides = ["left", "top", "right", "bottom"] if "box" in output.fields else []
     keys = [key for key in output.fields if key not in ("image", "box", "curves")]
     header = [escape(title) for title in ("image", *keys, *sides, *titles)]
@@ -73,6 +83,8 @@ def write(output: Output) -> None:
             for sample in samples:
                 extra = [escape(sample.extra.get(key, "")) for key in keys]
                 values = rounded(np.append(sample.box or [np.nan] * len(sides), sample.points))
+                if output.has_visible:
+                    values += to_flags(sample.points, sample.visible).tolist()
                 writer.writerow([name, *extra, *("" if v != v else v for v in values)])
 
 

@@ -14,6 +14,7 @@ from lbf.formats.parsing.grouping import Mark, box_of, gather
 from lbf.formats.parsing.markup import elements
 from lbf.formats.parsing.paths import written_path
 from lbf.formats.parsing.text import numbers
+from lbf.formats.visibility import COVERED, MISSING, SEEN
 from lbf.geometry.layout import Layout
 
 _SIDES = ("xtl", "ytl", "xbr", "ybr")
@@ -50,12 +51,13 @@ def _entries(
             if shape.tag == "skeleton":
                 parts = shape.findall("points")
                 entry.points = np.reshape([_points(part, place)[0] for part in parts], (-1, 2))
+                entry.flags = np.array([_flag(part) for part in parts])
                 entry.names = [part.attrib["label"] for part in parts]
                 entry.layout = Layout(tuple(dict.fromkeys(declared[label])))
             elif len(points := _points(shape, place)) > 1:
-                entry.points = points
+                entry.points = points  # its `occluded` does not say which of them
             else:
-                loose.append(Mark(label, _group(shape), points[0].tolist()))
+                loose.append(Mark(label, _group(shape), points[0].tolist(), _flag(shape)))
                 continue
             if box := box_of(entry.points, _group(shape), boxes):
                 entry.box = box.values
@@ -65,6 +67,12 @@ def _entries(
 
 def _group(shape: Element) -> str | None:
     return None if shape.get("group_id") == "0" else shape.get("group_id")
+
+
+def _flag(point: Element) -> int:
+    if point.get("outside") == "1":
+        return MISSING
+    return COVERED if point.get("occluded") == "1" else SEEN
 
 
 def _points(shape: Element, place: str) -> np.ndarray:

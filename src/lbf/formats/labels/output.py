@@ -38,6 +38,7 @@ class Output:
 
     photos: each image's real path and its objects, perhaps none. It can be read only once.
     fields: "box", and the keys of `extra`, that samples may have.
+    has_visible: whether samples may have `visible`.
     losses: counts of what the format could not hold, by description.
     """
 
@@ -45,6 +46,7 @@ class Output:
     layout: Layout
     photos: Iterator[tuple[Path, list[Sample]]]
     fields: list[str]
+    has_visible: bool = False
     losses: Counter[str] = field(default_factory=Counter)
 
     def relative(self, path: Path) -> str:

@@ -21,6 +21,7 @@ from lbf.formats.parsing.entries import Entry, Reading
 from lbf.formats.parsing.naming import MAX_LANDMARKS, mirror_map
 from lbf.formats.parsing.paths import ImageIndex, real_path, written_path
 from lbf.formats.parsing.text import numbers, read_lines, read_text
+from lbf.formats.visibility import to_flags
 from lbf.geometry.boxes import bounds
 from lbf.geometry.layout import Layout
 
@@ -81,13 +82,13 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
                 size = image_size(image) if lines else (0, 0)
                 for place, line in lines:
                     with reading.entry(place):
-                        number, points, corners = _object(line, place, count, dims)
+                        number, points, flags, corners = _object(line, place, count, dims)
                         points, box = points * size - origin, (corners * size - origin).ravel()
                         name, layout = kind(number)
                         entry = Entry(image, place, points, box.tolist(), layout, extra=extra)
                         if settings.get("boxes_from_points") and _is_tight(box, points):
                             entry.box = None
-                        yield replace(entry, class_name=name, is_located=True)
+                        yield replace(entry, class_name=name, flags=flags, is_located=True)
 
 
 def _load(file: Path) -> Any:
@@ -171,8 +172,10 @@ def _pairs(source: Path, reading: Reading) -> Iterator[tuple[Path, Path]]:
                 raise ValueError(f"no image named {stem}; its size is needed")
 
 
-def _object(line: str, place: str, count: int, dims: int) -> tuple[float, np.ndarray, np.ndarray]:
-    """A line's class, and its points and box's corners as fractions of the image."""
+def _object(
+    line: str, place: str, count: int, dims: int
+) -> tuple[float, np.ndarray, np.ndarray | None, np.ndarray]:
+    """A line's class, points, flags and box's corners. Places are fractions of the image."""
     values = numbers(line.split(), place)
     if len(values) - (5 + count * dims) not in (0, 1):  # predictions end with their confidence
         raise InputError(f"{place}: {len(values)} numbers, but kpt_shape asks {5 + count * dims}")
@@ -182,7 +185,12 @@ def _object(line: str, place: str, count: int, dims: int) -> tuple[float, np.nda
     points = np.where(absent, np.nan, rows[:, :2])
     if (np.abs(points) > 3).any():
         raise InputError(f"{place}: the coordinates are not fractions of the image")
-    return values[0], points, np.array([centre - half, centre + half])
+    return (
+        values[0],
+        points,
+        rows[:, 2] if dims == 3 else None,
+        np.array([centre - half, centre + half]),
+    )
 
 
 def _is_tight(box: np.ndarray, points: np.ndarray) -> bool:
@@ -227,7 +235,8 @@ def _line(sample: Sample, size: np.ndarray, output: Output) -> str:
     box = np.array(sample.box or bounds(sample.points[inside]))
     low, high = ((box.reshape(2, 2) + _CORNER) / size).clip(0, 1)
     cells = [f"{value:.8f}" for value in (*(low + high) / 2, *(high - low))]
+    flags = (to_flags(points, sample.visible) * inside).tolist()
     cells += [
-        f"{x:.8f} {y:.8f} 2" if ok else "0 0 0" for (x, y), ok in zip(points, inside, strict=True)
+        f"{x:.8f} {y:.8f} {v}" if v else "0 0 0" for (x, y), v in zip(points, flags, strict=True)
     ]
     return f"0 {' '.join(cells)}\n"

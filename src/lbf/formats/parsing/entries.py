@@ -24,6 +24,7 @@ class Entry:
     names: each point's name, where these can differ from entry to entry. Else see `layout`.
     class_name: the kind of object; empty if the file does not say.
     image_size: the width and height that the file states for the image.
+    flags: (L,) as `formats.visibility` has them, if the format has any.
     ignores_exif: the coordinates are of the pixels as they are stored, not as they are shown.
     """
 
@@ -36,7 +37,7 @@ class Entry:
     class_name: str = ""
     image_size: tuple[int, int] | None = None
     extra: dict[str, str] = field(default_factory=dict)
-    visible: np.ndarray | None = None
+    flags: np.ndarray | None = None
     is_located: bool = False
     ignores_exif: bool = False
 

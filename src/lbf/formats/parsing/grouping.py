@@ -17,6 +17,7 @@ class Mark(NamedTuple):
     label: str
     group: object
     values: Sequence[float]
+    flag: float = np.nan  # a point's, as in `Entry.flags`
 
 
 def gather(blank: Entry, points: list[Mark], boxes: list[Mark]) -> Iterator[Entry]:
@@ -30,13 +31,16 @@ def gather(blank: Entry, points: list[Mark], boxes: list[Mark]) -> Iterator[Entr
     for group, marks in groups.items():
         labels = np.array([mark.label for mark in marks])
         values = np.array([mark.values for mark in marks], np.float64)
+        flags = np.array([mark.flag for mark in marks])
         parts = [np.ones(len(marks), bool)]
         if len(set(labels)) < len(marks):
             inside = _inside(values, boxes)
             if (inside.sum(axis=0) == 1).all():  # if not, the repeat makes a bad entry
                 parts = [part for part in inside if part.any()]
         for part in parts:
-            entry = replace(blank, points=values[part], names=labels[part].tolist())
+            entry = replace(
+                blank, points=values[part], names=labels[part].tolist(), flags=flags[part]
+            )
             if box := box_of(entry.points, group, boxes):
                 entry.box, entry.class_name = box.values, box.label
             yield entry

@@ -64,9 +64,10 @@ def match_names(entries: list[Entry], reading: Reading) -> Iterator[Entry]:
     names += sorted(used.difference(declared), key=natural_key)
     layout, places = Layout(tuple(names)), {name: place for place, name in enumerate(names)}
     for entry in good:
-        points = np.full((len(names), 2), np.nan)
-        points[[places[name] for name in entry.names]] = entry.points
-        yield replace(entry, points=points, layout=layout)
+        points, flags = np.full((len(names), 2), np.nan), np.full(len(names), np.nan)
+        order = [places[name] for name in entry.names]
+        points[order], flags[order] = entry.points, np.nan if entry.flags is None else entry.flags
+        yield replace(entry, points=points, flags=flags, layout=layout)
 
 
 def _meant(name: str, users: dict[str, set[int]], total: int) -> str | None:

@@ -92,12 +92,12 @@ def point(line: str, place: str) -> np.ndarray:
     return numbers([cell.rstrip(",") for cell in cells], place)
 
 
-def flag(cell: str) -> bool | None:
-    """Parse yes or no, as a word or as a number above 0 or not. A blank gives None."""
+def flag(cell: str) -> float:
+    """Parse yes or no, as a word or a number. Yes is above 0, and a blank gives NaN."""
     if (word := cell.lower()) in ("true", "yes", "visible", "false", "no"):
-        return word not in ("false", "no")
+        return float(word not in ("false", "no"))
     try:
-        return None if word in _ABSENT else float(word.replace(",", ".")) > 0
+        return np.nan if word in _ABSENT else float(word.replace(",", "."))
     except ValueError:
         raise ValueError(f"{cell[:40]!r} is not 0, 1, true or false") from None
 
