@@ -105,7 +105,7 @@ class Tracker:
         ]
         seconds = policy.SWEEP_SECONDS if self._cuts.is_cut(image) else step
         for fit in self._sweep.advance(frame, image, seconds, sure):
-            self._admit(fit)
+            self._admit(image, fit)
         return [self._report(track, step) for track in self._tracks if not track.lost]
 
     def _start_video(self, image: ImageRefs) -> None:
@@ -165,13 +165,16 @@ class Tracker:
             track.smoother.jump(-gap)
         track.fit, track.pose, track.time = fit, pose, self._time
 
-    def _admit(self, fit: Fits) -> None:
+    def _admit(self, image: ImageRefs, fit: Fits) -> None:
         """Start a track for a found object, unless it has one or has just lost one."""
         pose = self._pose(fit)
         for track in sorted(self._tracks, key=lambda track: track.lost):
             gap = abs(pose.origin - track.pose.origin) / track.pose.size
             zoom = max(pose.size / track.pose.size, track.pose.size / pose.size)
             if not track.lost and gap < policy.SAME_OBJECT:
+                if self._aligner.verifier:  # its score says little of a fit, so ask the judge
+                    fit = self._fitter.refit(image, fit)
+                    pose = self._pose(fit)
                 if pose.distance(track.pose) > policy.JUMP and fit.score > track.fit.score:
                     self._restart(track, fit)  # it had gone astray
                 return
