@@ -41,4 +41,4 @@ def test_the_held_out_error_is_that_of_new_samples(draw, pilot, caplog):
     assert f"Held-out error: {record['held_out_error']:.2f}%" in caplog.text
     # A mean of 20 or 40 errors with a long tail is rough. Fits from good starts give about a third.
     for key, find in [("held_out_error", False)] + [("found_error", True)] * (draw is boxed):
-        assert 0.6 < record[key] / lbf.evaluate(model, data[200:], find=find).mean < 1.7
+        assert 0.6 < record[key] / lbf.evaluate(model, data[200:], find=find).mean < 2

@@ -94,7 +94,7 @@ class Run:
         report: Progress,
         detector: Detector | None = None,
     ) -> Model:
-        """A model of `views`, whose judges expect `residuals`. Without a `detector`, one is trained."""
+        """A model of `views`, whose judges expect `residuals`. A lacking `detector` is trained."""
         summary, config, pairs = self.summary, self.config, self.views()
         log.info(
             "Training the %s.", "score" if summary.home or detector else "detector and the score"
