@@ -14,7 +14,7 @@ from lbf.training.data.training_set import TrainingSet
 _BOXED_BYTES = 3e8
 _BOXED_DETAIL = 1.5  # crop pixels to one of the finest patch, so that turning them blurs little
 _SOUND = 0.2  # object sizes from a box's usual pose, past which a fit has failed
-_FACING_SOFTNESS = 0.008  # of squared Procrustes distance: for a head, about 4 degrees of yaw
+_FACING_SOFTNESS = 0.025  # of squared Procrustes distance: for a head, about 3 degrees of yaw
 
 
 @dataclass(frozen=True, eq=False)

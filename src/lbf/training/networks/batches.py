@@ -83,7 +83,7 @@ def off_objects(objects: Objects, rng: np.random.Generator) -> Places:
     beside, in_part, turned = np.eye(3, dtype=bool)[:, rng.integers(3, size=count)]
     direction = np.exp(2j * np.pi * rng.random(count))
     shift = np.select(
-        [beside, in_part], [_OFF_SHIFT + 0.4 * rng.random(count), 0.6 * rng.random(count)]
+        [beside, in_part], [_OFF_SHIFT + 0.4 * rng.random(count), 0.8 * rng.random(count)]
     )
     size = np.where(
         in_part, rng.uniform(0.5, 1, count) / _OFF_ZOOM, np.exp(rng.normal(0, 0.15, count))

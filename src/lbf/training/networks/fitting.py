@@ -70,8 +70,8 @@ VERIFIER = NetworkPlan(
 _SHARDS = (
     2  # of a step. The number is fixed, so that the result is the same on any machine's cores.
 )
-_ON_OBJECTS, _OFF_OBJECTS = 3 / 8, 1 / 8  # shares of a batch; the rest is mined background
-_ROUNDS, _ROUND_WINDOWS, _ROUND_SCENES = 12, 60_000, 800  # a round's mining takes a few seconds
+_ON_OBJECTS, _OFF_OBJECTS = 3 / 8, 1 / 16  # shares of a batch; the rest is mined background
+_ROUNDS, _ROUND_WINDOWS, _ROUND_SCENES = 16, 60_000, 800  # a round's mining takes a few seconds
 _STEPS_PER_DRAW = 25  # after which background is drawn by its new hardness
 _WARM_UP, _COOL_DOWN = 0.02, 0.8  # shares of the steps over which the rate rises and falls
 # The loss of a pose is its error times this, turning quadratic below _POSE_NEAR.
@@ -103,6 +103,8 @@ def train_network(
         if (proposer or draw) and draw % -(-draws // _ROUNDS) == 0:
             some = [scenes[i] for i in rng.permutation(len(scenes))[:_ROUND_SCENES]]
             background.add(mine(some, NetworkRunner(proposer or network), per_round, rng, threads))
+            # Parts of the objects, such as ears, can fool it too, and few scenes show them large.
+            background.add(off_objects(objects.draw(per_round // 3, rng), rng))
         for indices in background.draw((_STEPS_PER_DRAW, _SHARDS, trainer.background), rng):
             tasks = [
                 (background.places[each], own)

@@ -24,7 +24,7 @@ _USUAL, _CARELESS, _WILD, _REAL, _BACKGROUND = 5, 6, 10, 5, 5
 # Starts so far off that many fits fail: twice the usual spread, and a wrong size.
 _CARELESS_STARTS: dict[str, Any] = {"shift": 0.15, "zoom": 0.14, "roll": 22}
 _WILD_STARTS: dict[str, Any] = {"shift": 0.2, "zoom": 0.4}
-_OWN, _STRANGER = 0.3, 0.01  # how far an object belongs to the view; between, either fit is fine
+_OWN, _STRANGER = 0.3, 0.04  # how far an object belongs to the view; between, either fit is fine
 _ANY_ROLL = 90  # degrees, for objects any way up: the judge must turn down starts that are not
 
 
