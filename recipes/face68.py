@@ -7,7 +7,6 @@ goes on from what it has left in the folder.
 import logging
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ import sources
 
 import lbf
 from lbf import PhasePlan
-from lbf.training.presets import PRESETS
 
 TERMS = (
     "Trained on 300-W, AFLW with MERL-RAV's points, and WIDER FACE, whose terms allow research"
@@ -25,17 +23,40 @@ TERMS = (
 # AFLW has six times as many faces, but 300-W's are larger and better labelled. With this weight
 # the two teach the front view's coarse phases equally, and 300-W teaches most of its fine ones.
 WEIGHT_300W = 5
-SHARED: dict[str, Any] = {"sharpness": 3.5, "known_covers": 1, "dim": 0.02, "memory": 4.2}
+SHARED: dict[str, Any] = {
+    "sharpness": 3.5,
+    "robust": 0.9,  # both sets have some wrong labels
+    "known_covers": 1,
+    "dim": 0.02,
+    "memory": 3.8,  # the run then stays under 6 GB
+}
 
 # A phase: scale, margin, stages, trees, tests, rank, radius.
+COARSE = (
+    PhasePlan(28, 0.35, 7, 208, 4, 16, (0.5, 0.25)),
+    PhasePlan(54, 0.22, 8, 272, 4, 32, (0.26, 0.13), shake=0.1, distortion=0.7),
+)
 FACE68: dict[str, Any] = {
     "preset": "accurate",
-    "phases": PRESETS["accurate"].phases,
+    "phases": (
+        *COARSE,
+        PhasePlan(84, 0.12, 6, 336, 4, 32, (0.15, 0.09), shake=0.1, distortion=0.3),
+        PhasePlan(120, 0.09, 5, 336, 4, 96, (0.11, 0.05), shake=0.1, distortion=0.2),
+    ),
     # AFLW's faces are too small for a fourth phase.
-    "side_phases": PRESETS["accurate"].phases[:3],
-    "network_windows": 8_000_000,
+    "side_phases": (
+        *COARSE,
+        PhasePlan(84, 0.12, 8, 336, 4, 48, (0.15, 0.07), shake=0.1, distortion=0.3),
+    ),
+    "visibility_trees": 208,
+    "network_windows": 12_000_000,
 }
-FACE68_FAST: dict[str, Any] = {"preset": "fast", "visibility_trees": 80}
+FAST_COARSE = PhasePlan(24, 0.2, 4, 128, 4, 16, (0.45, 0.25), distortion=0.8)
+FACE68_FAST: dict[str, Any] = {
+    "preset": "fast",
+    "phases": (FAST_COARSE, PhasePlan(56, 0.06, 7, 96, 4, 32, (0.22, 0.1), distortion=0.4)),
+    "visibility_trees": 80,
+}
 # Only its landmarks are used, so its detector is the smallest that can be.
 TEACHER: dict[str, Any] = {
     "preset": "accurate",

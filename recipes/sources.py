@@ -29,7 +29,9 @@ def _split(items: Sequence[Item], images: Sequence[object], share: float) -> Spl
     order = np.random.default_rng(0).permutation(len(distinct))
     kept = {distinct[i] for i in order[: round(share * len(distinct))]}
     pairs = list(zip(items, images, strict=True))
-    return Split(*([item for item, image in pairs if (image in kept) == side] for side in (False, True)))
+    return Split(
+        *([item for item, image in pairs if (image in kept) == side] for side in (False, True))
+    )
 
 
 def faces_300w(share: float = 0.03) -> Split[lbf.Sample]:

@@ -62,7 +62,7 @@ def write_offsets(
 def row_products(
     left: Indexed, first: int, rows: int, depth: int, right: Pointer[float32], width: int
 ) -> tuple[Vector[float32], ...]:
-    """Sixteen columns of six rows of `left` (rows, depth) @ `right` (depth, width), from `first` on.
+    """16 columns of 6 rows of `left` (rows, depth) @ `right` (depth, width), from `first` on.
 
     Rows past the last repeat it.
     """

@@ -232,9 +232,10 @@ def sample_patch(
 
 @part
 def brighten(patch: Pointer[uint8], size: int, least_white: int) -> None:
-    """Multiply a dark patch until its brightest pixel is `least_white`. `size` is a multiple of 64.
+    """Multiply a dark patch until its brightest pixel is `least_white`.
 
     The channels discount gradients of a few grey levels as noise, and a dim photo has no others.
+    `size` is a multiple of 64.
     """
     if not least_white:
         return

@@ -1,7 +1,7 @@
 """What a training run can be told. docs/training.md describes each setting."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -43,6 +43,7 @@ class PhasePlan:
     radius: tuple[float, float]  # of the first and the last stage's pixels; at most 15 pixels
     taps: int = 1  # image pixels that are averaged along each side of a patch pixel
     shake: float = 0.0  # noise that is added to the training shapes before this phase
+    distortion: float = 1.0  # multiplies the turns in depth, the blurs and the covers of its images
 
     def __post_init__(self) -> None:
         _check(self, 16, MAX_PATCH_SIDE, "scale", step=1)
@@ -53,6 +54,7 @@ class PhasePlan:
         _check(self, 1, MAX_TAPS, "taps", step=1)
         _check(self, 0.001, 2, "radius")
         _check(self, 0, 2, "margin", "shake")
+        _check(self, 0, 1, "distortion")
 
     @property
     def cost(self) -> float:
@@ -164,6 +166,12 @@ class Config:
         _check(self, 1, 1000, "memory")
         _check(self, 0, 80, "side_yaw")
         _check(self, 0, 1_000_000_000, "network_windows", step=1)
+
+
+def for_phase(config: Config, plan: PhasePlan) -> Config:
+    """`config` with the phase's distortion. A fine phase gains from images that keep their detail."""
+    names = ("turn", "nod", "blur", "cover", "known_covers")
+    return replace(config, **{name: getattr(config, name) * plan.distortion for name in names})
 
 
 def check_names(names: Iterable[str]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from lbf.geometry.similarity import to_points
 from lbf.parameters.cascade import Cascade, Phase
 from lbf.training.augmentation.starts import start_shape
-from lbf.training.config import Config
+from lbf.training.config import Config, for_phase
 from lbf.training.data.training_set import TrainingSet
 from lbf.training.landmarks.samples import draw_samples, most_samples
 from lbf.training.landmarks.stages import replay, train_stage
@@ -34,7 +34,7 @@ def extend(
             continue
         count = min(config.samples, most_samples(labelled, patch, config))
         samples = draw_samples(
-            labelled, earlier, patch, count, config, [seed, p], threads, plan.shake
+            labelled, earlier, patch, count, for_phase(config, plan), [seed, p], threads, plan.shake
         )
         replay(samples, stages, threads)
         radii = np.geomspace(*plan.radius, plan.stages) * plan.scale
