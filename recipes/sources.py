@@ -28,7 +28,9 @@ def _split(items: Sequence[Item], images: Sequence[object], share: float) -> Spl
     distinct = list(dict.fromkeys(images))
     order = np.random.default_rng(0).permutation(len(distinct))
     kept = {distinct[i] for i in order[: round(share * len(distinct))]}
-    pairs = list(zip(items, images, strict=True))
+    split: Split[Item] = Split([], [])
+    for item, image in zip(items, images, strict=True):
+        (split.validation if image in kept else split.training).append(item)
     return Split(
         *([item for item, image in pairs if (image in kept) == side] for side in (False, True))
     )
