@@ -31,9 +31,7 @@ def _split(items: Sequence[Item], images: Sequence[object], share: float) -> Spl
     split: Split[Item] = Split([], [])
     for item, image in zip(items, images, strict=True):
         (split.validation if image in kept else split.training).append(item)
-    return Split(
-        *([item for item, image in pairs if (image in kept) == side] for side in (False, True))
-    )
+    return split
 
 
 def faces_300w(share: float = 0.03) -> Split[lbf.Sample]:

@@ -19,6 +19,7 @@ from lbf.parameters.detector import NetworkDetector, TreeDetector
 from lbf.parameters.parameters import Parameters
 from lbf.runtime import policy
 from lbf.runtime.aligner import Aligner
+from lbf.runtime.demand import Demand
 from lbf.runtime.finder import Finder, NetworkFinder
 from lbf.runtime.fits import Fits
 from lbf.runtime.images import ImageRefs
@@ -126,7 +127,9 @@ class Model(Parameters):
             for some, largest_left in finder.levels(tiles) if limit else [(tiles, 0)]:
                 windows = finder.propose(reference, some)
                 if len(windows):
-                    new = finder.confirm(reference, windows, min_score, policy.STEADY_FITS)
+                    new = finder.confirm(
+                        reference, windows, Demand(min_score, any_rotation=any_rotation)
+                    )
                     fits = Fits.concatenate([fits, new])
                     fits = fits[distinct(aligner.fitter, fits)] if limit else fits
                     shapes = kept(fits)

@@ -13,6 +13,7 @@ from lbf.parameters.detector import NetworkDetector
 from lbf.parameters.parameters import Parameters
 from lbf.parameters.view import COARSE_PHASES
 from lbf.runtime import policy
+from lbf.runtime.demand import Demand
 from lbf.runtime.fits import Fits
 from lbf.runtime.fitter import Fitter
 from lbf.runtime.images import ImageRefs
@@ -42,8 +43,11 @@ class Aligner:
         self._facings = np.arange(len(self.fitter.means))
         # Searching beside the box would take a short cascade many times as long as its fit.
         self._retries = bool(detector) and len(first.cascade.phases) > COARSE_PHASES
+        self._steadies = self._retries and bool(self.verifier)
         self.second_try = max(
-            policy.FAILED * self._retries, policy.WRONG_VIEW * (len(self._facings) > 1)
+            policy.SHAKY * self._steadies,
+            policy.WRONG_VIEW * (len(self._facings) > 1),
+            policy.FAILED * self._retries,
         )
 
     def align(self, images: ImageRefs) -> Fits:
@@ -57,11 +61,13 @@ class Aligner:
         return fits
 
     def try_again(self, image: ImageRefs, poor: Fits) -> Fits:
-        """What the other views, and then starts beside the box, make of the first view's fit."""
+        """What more fits make of the first view's poor one: the worse it is, the more are tried."""
         best = poor
-        for facing in self._facings[1:].tolist():
+        for facing in self._facings[1:].tolist() if poor.score < policy.WRONG_VIEW else ():
             other = self.fitter.fit_boxes(image, facing)
             best = other if other.score > max(best.score, policy.FAILED) else best
+        if self._steadies and policy.FAILED <= best.score < policy.SHAKY:
+            return best.blend(self.fitter.refit(image, best), 1)
         if best.score >= policy.FAILED or not self._retries:
             return best
         box = Pose.of_boxes(image.box[None])
@@ -70,7 +76,7 @@ class Aligner:
             again = self.fitter.refit(image, self.rough.fit(image, starts).best())
         else:
             assert self.verifier
-            again = self.verifier.confirm(image, box, policy.FAILED, policy.STEADY_FITS)
+            again = self.verifier.confirm(image, box, Demand(policy.FAILED, expected=True))
         return again if len(again) and again.score > policy.FAILED else best
 
     def fit_carefully(self, image: ImageRefs, box: Box | np.ndarray, any_rotation: bool) -> Fits:
@@ -121,12 +127,9 @@ class Aligner:
             np.append(doubtful.axis, shifted.axis), np.append(doubtful.origin, shifted.origin)
         )
         if self.verifier:
-            for some in (places[:1], places[1:]):  # the first is mostly enough
-                if len(
-                    found := self.verifier.confirm(image, some, policy.KEEP, policy.STEADY_FITS)
-                ):
-                    break
-            return found[:1]
+            demand = Demand(policy.KEEP, expected=True)
+            found = self.verifier.confirm(image, places[:1], demand)  # this is mostly enough
+            return found if len(found) else self.verifier.confirm(image, places[1:], demand)[:1]
         fits = self.fitter.fit(image, places.to_image(self.fitter.means[facing]), facing)
         return self.fitter.refit(image, fits.best(), policy.STEADY_FITS)
 

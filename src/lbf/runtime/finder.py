@@ -11,6 +11,7 @@ import numpy as np
 from lbf.geometry.similarity import Pose
 from lbf.parameters.detector import NetworkDetector
 from lbf.runtime import policy
+from lbf.runtime.demand import Demand
 from lbf.runtime.fits import Fits
 from lbf.runtime.images import ImageRefs
 from lbf.runtime.network import NetworkRunner
@@ -31,10 +32,10 @@ class Finder(ABC):
 
     @abstractmethod
     def _scan(self, image: ImageRefs, tiles: np.ndarray) -> tuple[Pose, np.ndarray]:
-        """The poses of the objects that passing windows would show, and those windows' strengths."""
+        """The poses of the objects that passing windows would show, and their strengths."""
 
     @abstractmethod
-    def confirm(self, image: ImageRefs, windows: Pose, min_score: float, median_of: int) -> Fits:
+    def confirm(self, image: ImageRefs, windows: Pose, demand: Demand) -> Fits:
         """The distinct objects that `windows` lead to. Both are best first."""
 
     def tiles(
@@ -47,7 +48,7 @@ class Finder(ABC):
         )
 
     def levels(self, tiles: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
-        """The tiles of each level, coarsest first, with the largest size that later ones can find."""
+        """The tiles of each level, coarsest first, with the largest size left to later ones."""
         pixels = abs(tiles["axis"]).astype(np.float32)  # the same for every direction
         for pixel in np.unique(pixels)[::-1].tolist():
             yield tiles[pixels == pixel], pixel * self.tiling.scale / self.tiling.level_step**0.5
@@ -78,7 +79,11 @@ class NetworkFinder(Finder):
 
     def _scan(self, image: ImageRefs, tiles: np.ndarray) -> tuple[Pose, np.ndarray]:
         seen = self._proposer.scan(image, tiles, policy.PROPOSED_LOG_ODDS)
+        width, height = image.sides
+        most = policy.LEAST_PROPOSALS + width * height // policy.PIXELS_PER_PROPOSAL
+        if len(seen) > most:
+            seen = seen[np.argsort(-seen.log_odds, kind="stable")[:most]]
         return seen.poses, seen.log_odds
 
-    def confirm(self, image: ImageRefs, windows: Pose, min_score: float, median_of: int) -> Fits:
-        return self._verifier.confirm(image, windows, min_score, median_of)
+    def confirm(self, image: ImageRefs, windows: Pose, demand: Demand) -> Fits:
+        return self._verifier.confirm(image, windows, demand)

@@ -22,8 +22,8 @@ _FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.uint8)  # made once: `fit_box`
 class Fitter:
     """The cascades of some views, ready to run from any number of threads.
 
-    `means` and `starts` (F, L) are those of each facing: of each view, and of its mirror image if it
-    is used so. Without a `mirror` map, a landmark keeps its name in the mirror.
+    `means` and `starts` (F, L) are those of each facing: of each view, and of its mirror image if
+    it is used so. Without a `mirror` map, a landmark keeps its name in the mirror.
     """
 
     def __init__(self, views: Sequence[View], mirror: Sequence[int] | None = None) -> None:

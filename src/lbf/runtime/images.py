@@ -82,7 +82,7 @@ class ImageRefs:
         return ImageRefs(records, self._owned)
 
     def cut_to(self, boxes: np.ndarray) -> tuple["ImageRefs", np.ndarray]:
-        """The parts of the images within `boxes` (N, 4), and their first pixels, as complex (N,)."""
+        """The parts of the images within `boxes` (N, 4), and their first pixels as complex."""
         records = self.records.copy()
         last = np.column_stack([records["width"], records["height"]]) - 1
         first = boxes[:, :2].clip(0, last).astype(int)

@@ -23,5 +23,5 @@ def aligned_bytes(size: int, clear: bool = True) -> np.ndarray:
 
 
 def aligned_floats(shape: tuple[int, ...], clear: bool = True) -> np.ndarray:
-    """A float32 array that starts on a cache line. Vectors that straddle two take a third longer."""
+    """A float32 array that starts on a cache line. Vectors that straddle two load more slowly."""
     return aligned_bytes(4 * prod(shape), clear).view(np.float32).reshape(shape)

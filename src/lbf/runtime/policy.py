@@ -20,7 +20,8 @@ STEADY_FITS = 3  # the least that outvote one stray fit, where fits are a large 
 CAREFUL_FITS = 7  # 4% less error than one, where a decoding or another detector costs far more
 
 # Aligning from a box.
-WRONG_VIEW = 0.3  # a score of the first view below which the others are tried too
+SHAKY = 0.6  # a score below which a long cascade takes the mean of two fits
+WRONG_VIEW = 0.15  # a score of the first view below which the others are tried too
 FAILED = 0.1  # a score below which a fit is tried again: 3% less error for 6% more time
 RETRY_SHIFTS = np.array([0.17, -0.17, 0.15j, -0.12j])  # how far off detectors' worst boxes are
 WHOLE_IMAGE = 0.95  # a box that covers this share of both sides says "the object is in here"
@@ -32,6 +33,7 @@ SAME_OBJECT = 0.5  # fits this near are of one object, as two faces cannot overl
 SAME_FIT = SAME_OBJECT / 3  # rough fits this near will end alike, so only one goes on
 AXIS_SLACK = 1.5  # times those two: how much the sizes of such fits can differ
 MIN_SCORE = 0.15  # by default: about one false face in 30 photos of crowds
+CHANCE_PLACES = 1000  # an object that would tile its image more often has its odds cut to match
 
 # Finding with boosted trees.
 TREE_TURNS = 6  # directions that cover a full turn, since a window bears 30 degrees either way
@@ -39,21 +41,26 @@ HOPEFUL = 0.1  # a first rough fit with this share of the wanted score can still
 DOUBTFUL = 0.5  # a hopeful rough fit below this score gets a second one, from where it ended
 FAVOURED = 6  # one in so many windows, strongest first, is hopeful whatever its first score
 GATE_WEIGHT = 0.7  # in a found score's geometric mean: the gate has seen far more background
-CHANCE_PLACES = 1000  # an object that would tile its image more often has its odds cut to match
 
 # Finding with networks.
 NETWORK_TURNS = 4  # likewise, for 45 degrees either way
 # Objects are looked for in all directions from this many times the detector's smallest size, and
 # from this share of the image's shorter side. That adds at most three quarters to the scan.
 TURNED_SIZE, TURNED_SHARE = 2, 0.125
-PROPOSED_LOG_ODDS = -1.0
-FIRST_LOOK_SLACK = 2.0
-FIRST_LOOK_WEIGHT = 0.3
-JUDGE_WEIGHT, JUDGE_LOG_ODDS = 0.3, (-4, 4)
+PROPOSED_LOG_ODDS = -0.5  # about 100 windows of a photo pass: twice as many add a face in 100
+LEAST_PROPOSALS, PIXELS_PER_PROPOSAL = 2000, 100  # a limit that only a useless proposer meets
+# The verifier learned from as many objects as hard backgrounds. In a search objects are rarer than
+# that, by these log odds: in general, where one is expected, and besides if it is not upright.
+RARITY, EXPECTED_RARITY, TURNED_RARITY = 4.6, 2.5, 2.0
+UPRIGHT = np.radians(60)
+FIRST_LOOK_WEIGHT = 0.4  # in the mean of two looks, which is fooled less often than either
+FIRST_LOOK_SLACK = 2.0  # log odds that a second look, from the right place, can still add
+# The judge's log odds count too, but little and within limits: a masked face is a poor fit.
+JUDGE_WEIGHT, JUDGE_LOG_ODDS = 0.25, (-4, 4)
 
 # Tracking.
 TRUSTED = 0.25  # the judge's score below which a verifier, if there is one, has the last word
-HAND_OVER = 0.01
+HAND_OVER = 0.02  # how much nearer another view's mean shape must be: for a head, 3 degrees of yaw
 HAND_OVER_SCORE = 0.5  # the share of the old view's score that the new one must reach
 HAND_OVER_SECONDS = 0.15  # over which the gap between the two views' fits dies away
 ADMIT = 0.3  # the score of a new object: above a photo's, as background gets many chances

@@ -16,7 +16,7 @@ _LARGEST = 1.25  # times the image's shorter side: an object can reach past the 
 def taps_for(pixel: Any) -> Any:
     """The image pixels to average along each side of a patch pixel that is `pixel` of them long.
 
-    Two are enough against aliasing up to 3.5. Patches with larger pixels are few, so they get three.
+    Two are enough against aliasing up to 3.5. Larger pixels are few, so they can have three.
     """
     return 2 + (pixel > 3.5)
 
@@ -24,7 +24,7 @@ def taps_for(pixel: Any) -> Any:
 class Tiling(NamedTuple):
     """How a detector wants its pyramid.
 
-    scale: the object's size in tile pixels. level_step: the ratio of one level's size to the last's.
+    scale: the object's size in tile pixels. level_step: the ratio of two levels' sizes.
     margin: the pixels from a patch's first one to the edge of what its windows cover.
     column_step, row_step: a tile's sides are multiples of these.
     """

@@ -13,6 +13,7 @@ import numpy as np
 from lbf.geometry.similarity import Pose
 from lbf.parameters.detector import TreeDetector
 from lbf.runtime import policy
+from lbf.runtime.demand import Demand, odds_against
 from lbf.runtime.finder import Finder
 from lbf.runtime.fits import Fits
 from lbf.runtime.fitter import Fitter
@@ -33,18 +34,15 @@ class TreeFinder(Finder):
     def _scan(self, image: ImageRefs, tiles: np.ndarray) -> tuple[Pose, np.ndarray]:
         return self._scanner.scan(image, tiles)
 
-    def confirm(self, image: ImageRefs, windows: Pose, min_score: float, median_of: int) -> Fits:
-        rough = self._sift(image, windows, min_score)
+    def confirm(self, image: ImageRefs, windows: Pose, demand: Demand) -> Fits:
+        rough = self._sift(image, windows, demand.min_score)
         if not len(rough):
             return rough
-        fits = self._fitter.refit(image, rough, median_of)
+        fits = self._fitter.refit(image, rough, demand.median_of)
         scores = rough.scores**policy.GATE_WEIGHT * fits.scores ** (1 - policy.GATE_WEIGHT)
-        # A large image has so many small places that some look right by chance.
-        width, height = image.sides
-        places = width * height / self._fitter.poses(fits).size ** 2
-        against = np.maximum(places / policy.CHANCE_PLACES, 1)
+        against = odds_against(image, self._fitter.poses(fits).size)
         fits.scores[:] = scores / (scores + (1 - scores) * against)
-        fits = fits[fits.scores >= min_score]
+        fits = fits[fits.scores >= demand.min_score]
         return fits[distinct(self._fitter, fits)]
 
     def _sift(self, image: ImageRefs, windows: Pose, min_score: float) -> Fits:

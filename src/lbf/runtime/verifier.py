@@ -9,6 +9,7 @@ import numpy as np
 from lbf.geometry.similarity import Pose
 from lbf.parameters.network import Network
 from lbf.runtime import policy
+from lbf.runtime.demand import Demand, odds_against
 from lbf.runtime.fits import Fits
 from lbf.runtime.fitter import Fitter
 from lbf.runtime.images import ImageRefs
@@ -20,33 +21,43 @@ class Verifier:
     def __init__(self, network: Network, fitter: Fitter) -> None:
         self._runner, self._fitter = NetworkRunner(network), fitter
 
-    def confirm(self, image: ImageRefs, places: Pose, min_score: float, median_of: int) -> Fits:
-        """The distinct objects at `places` that reach `min_score`, best first."""
-        seen = self.sight(image, places, float(_log_odds(min_score)))
+    def confirm(self, image: ImageRefs, places: Pose, demand: Demand) -> Fits:
+        """The distinct objects at `places` that meet the `demand`, best first."""
+        seen = self._sight(image, places, demand)
         if not len(seen):
             return self._fitter.blank(0)
         facings = seen.facings[:, : len(self._fitter.means)].argmax(axis=1)
-        fits = self._fitter.fit_medians(image, seen.poses, facings, median_of)
+        fits = self._fitter.fit_medians(image, seen.poses, facings, demand.median_of)
         evidence = policy.JUDGE_WEIGHT * _log_odds(fits.scores).clip(*policy.JUDGE_LOG_ODDS)
         fits.scores[:] = 0.5 + 0.5 * np.tanh((seen.log_odds + evidence) / 2)
-        fits = fits[fits.scores >= min_score]
+        fits = fits[fits.scores >= demand.min_score]
         return fits[distinct(self._fitter, fits)]
 
-    def sight(self, image: ImageRefs, places: Pose, wanted: float) -> Sightings:
-        """One sighting of each object whose log odds can still reach `wanted`."""
-        least = wanted - policy.JUDGE_WEIGHT * policy.JUDGE_LOG_ODDS[1]
-        first = self._runner.look(image, places)
+    def _sight(self, image: ImageRefs, places: Pose, demand: Demand) -> Sightings:
+        """One sighting of each object that the judge can still bring up to the wanted score."""
+        least = _log_odds(demand.min_score) - policy.JUDGE_WEIGHT * policy.JUDGE_LOG_ODDS[1]
+        first = self._look(image, places, demand)
         first = first[first.log_odds >= least - policy.FIRST_LOOK_SLACK]
         if not len(first):
             return first
         first = first[strongest(first.poses, first.log_odds)]
-        second = self._runner.look(image, first.poses)
-        # The mean of two looks is fooled less often than either.
+        second = self._look(image, first.poses, demand)
         second.log_odds[:] += policy.FIRST_LOOK_WEIGHT * (first.log_odds - second.log_odds)
         second = second[(second.log_odds >= least) & image.holds(second.poses.origin)]
         upright = Pose(second.poses.size, second.poses.origin)
         slack = policy.AXIS_SLACK * policy.SAME_OBJECT
         return second[strongest(upright, second.log_odds, policy.SAME_OBJECT, slack)]
+
+    def _look(self, image: ImageRefs, places: Pose, demand: Demand) -> Sightings:
+        """What the network says, with the odds weighed by how rare such an object is here."""
+        seen = self._runner.look(image, places)
+        if demand.expected:
+            seen.log_odds[:] -= policy.EXPECTED_RARITY
+            return seen
+        seen.log_odds[:] -= policy.RARITY + np.log(odds_against(image, seen.poses.size))
+        if not demand.any_rotation:
+            seen.log_odds[abs(np.angle(seen.poses.axis)) > policy.UPRIGHT] -= policy.TURNED_RARITY
+        return seen
 
 
 def _log_odds(chances: np.ndarray | float) -> np.ndarray:

@@ -7,6 +7,7 @@ from lbf.geometry.boxes import as_box
 from lbf.geometry.similarity import Pose
 from lbf.model.model import Model
 from lbf.runtime import policy
+from lbf.runtime.demand import Demand
 from lbf.runtime.finder import Finder
 from lbf.runtime.fits import Fits
 from lbf.runtime.images import ImageRefs
@@ -32,7 +33,7 @@ class TileSweep:
     ) -> None:
         usual = policy.SWEEP_MIN_SIZE * finder.min_size
         min_size = min_size or max(usual, policy.SWEEP_SMALLEST * min(image.sides))
-        self._finder, self._min_score = finder, min_score
+        self._finder, self._demand = finder, Demand(min_score, 1, any_rotation)
         self._tiles = finder.tiles(image, min_size, None, any_rotation)
         areas = self._tiles["width"] * self._tiles["height"]
         self._costs = (areas / max(areas.sum(), 1)).tolist()  # as shares of a round
@@ -49,7 +50,7 @@ class TileSweep:
         found: list[Fits] = []
         start, end = 0, policy.SWEEP_WINDOWS * len(due)
         while start < len(windows):
-            fits = self._finder.confirm(image, windows[start:end], self._min_score, median_of=1)
+            fits = self._finder.confirm(image, windows[start:end], self._demand)
             if not len(fits):
                 break
             found += fits

@@ -169,7 +169,7 @@ class Config:
 
 
 def for_phase(config: Config, plan: PhasePlan) -> Config:
-    """`config` with the phase's distortion. A fine phase gains from images that keep their detail."""
+    """`config` with the phase's distortion. A fine phase gains from images with their detail."""
     names = ("turn", "nod", "blur", "cover", "known_covers")
     return replace(config, **{name: getattr(config, name) * plan.distortion for name in names})
 

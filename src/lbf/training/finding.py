@@ -7,7 +7,9 @@ import numpy as np
 
 from lbf.parameters.cascade import Cascade, Stage
 from lbf.parameters.detector import Detector, NetworkDetector, TreeDetector
+from lbf.parameters.network import Network
 from lbf.parameters.view import COARSE_PHASES, View
+from lbf.runtime import policy
 from lbf.runtime.network import NetworkRunner
 from lbf.runtime.scanner import Scanner
 from lbf.training.config import Config
@@ -16,6 +18,7 @@ from lbf.training.data.scenes import Scene
 from lbf.training.data.training_set import TrainingSet
 from lbf.training.detector.boosting import boost_detector, limit_alarms
 from lbf.training.detector.windows import WINDOW, false_alarms
+from lbf.training.networks.descent import shift_log_odds
 from lbf.training.networks.fitting import PROPOSER, VERIFIER, train_network
 from lbf.training.networks.mining import false_proposals
 from lbf.training.scoring.examples import FalseAlarms, Sources, draw_examples
@@ -24,12 +27,13 @@ from lbf.training.scoring.visibility import train_visibility
 
 Advance = Callable[[float], None]
 _LONGEST_SIDE = 28  # of an object in a window of the trees, in pixels: they reach 30 across
+_CHECKED_OBJECTS, _UNSURE_SHARE = 500, 0.1  # at most this share of them may score under a half
 _PROPOSER_SHARE = 0.2  # of the two networks' training time
 
 
 @dataclass(frozen=True, eq=False)
 class FindingTrainer:
-    """What the detector and the judges learn from. `advance` hears the share of a job that is done."""
+    """What the detector and the judges learn from. `advance` hears the share that is done."""
 
     objects: Objects
     scenes: Sequence[Scene]
@@ -74,6 +78,7 @@ class FindingTrainer:
             *rest,
             lambda share: advance(_PROPOSER_SHARE + (1 - _PROPOSER_SHARE) * share),
         )
+        verifier = _passing_most(verifier, self.objects)
         return NetworkDetector(proposer, verifier, max(min_size, proposer.scale))
 
     def judged(
@@ -95,6 +100,15 @@ class FindingTrainer:
     ) -> Stage:
         examples = draw_examples(cascade, sources, count, self.config, self.rng, self.threads)
         return train_judge(cascade, examples, trees, modes, self.config, self.rng, self.threads)
+
+
+def _passing_most(verifier: Network, objects: Objects) -> Network:
+    """`verifier`, with its odds raised if it is too unsure for most objects to be found at all."""
+    runner, labelled = NetworkRunner(verifier), np.flatnonzero(objects.exact)
+    some = objects.select(labelled[:: len(labelled) // _CHECKED_OBJECTS + 1])
+    looks = (runner.look(some.images[i : i + 1], some.poses[i : i + 1]) for i in range(len(some)))
+    unsure = np.quantile([look.log_odds[0] for look in looks], _UNSURE_SHARE)
+    return shift_log_odds(verifier, max(policy.RARITY - float(unsure), 0))
 
 
 def _false_alarms(detector: Detector) -> FalseAlarms:

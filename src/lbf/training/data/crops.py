@@ -39,7 +39,7 @@ class Crops:
         return Crops(self.pixels, self.places[indices], self.poses[indices])
 
     def copied(self, flipped: np.ndarray) -> "Crops":
-        """The crops in memory of their own, each mirrored where `flipped` (N,). Poses do not follow."""
+        """A copy of the crops, each mirrored where `flipped` (N,). The poses do not follow."""
         images = [self.image(i)[:, :: -1 if flip else 1].ravel() for i, flip in enumerate(flipped)]
         places = self.places.copy()
         places["start"] = np.cumsum([0, *map(len, images[:-1])])

@@ -1,1 +1,1 @@
-"""Training the two networks that find objects in any pose, where there are thousands to learn from."""
+"""Training the two networks that find objects in any pose."""

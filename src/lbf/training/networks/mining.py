@@ -1,4 +1,4 @@
-"""Background for the networks: what fools the proposing one, drawn the more often the harder it is."""
+"""Background for the networks: what fools the proposer, drawn more often the harder it is."""
 
 from collections.abc import Sequence
 
@@ -38,7 +38,7 @@ class Background:
         return np.searchsorted(cumulative, rng.random(shape) * cumulative[-1])
 
     def update(self, indices: np.ndarray, chances: np.ndarray) -> None:
-        """Note the chances that the network gave windows. Its past counts too, as their light varies."""
+        """Note the chances that windows got. Their past counts too, since their light varies."""
         self._hardness[indices] = ((self._hardness[indices] + 2 * chances) / 3).clip(
             _EASIEST, _HARDEST
         )

@@ -25,7 +25,7 @@ def train_visibility(
     rng: np.random.Generator,
     threads: int | None,
 ) -> Stage | None:
-    """A ridge regression to each point's visibility, or None if the data do not say enough of it."""
+    """A ridge regression to each point's visibility, or None if the data say too little of it."""
     told = np.flatnonzero(~np.isnan(labelled.visible).all(axis=1))
     if (labelled.visible == 0).any(axis=1).sum() < _LEAST_UNSEEN:
         return None

@@ -1,0 +1,30 @@
+"""What a caller asks of the objects that are found."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lbf.runtime import policy
+from lbf.runtime.images import ImageRefs
+
+
+class Demand(NamedTuple):
+    """min_score: what an object must reach. median_of: the odd number of fits behind its shape.
+
+    any_rotation: whether it is as likely to lie any way up as upright.
+    expected: whether its place is evidence too, as that of a user's box or of a tracked object is.
+    """
+
+    min_score: float
+    median_of: int = policy.STEADY_FITS
+    any_rotation: bool = False
+    expected: bool = False
+
+
+def odds_against(image: ImageRefs, sizes: np.ndarray) -> Any:
+    """By what to divide the odds of objects of these `sizes`.
+
+    A large image has so many small places that some look right by chance.
+    """
+    width, height = image.sides
+    return np.maximum(width * height / sizes**2 / policy.CHANCE_PLACES, 1)
