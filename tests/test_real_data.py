@@ -1,46 +1,87 @@
-"""The accuracy that the docs promise. These need the real data sets."""
+"""Floors for accuracy, on the faces and scenes that the recipes keep for validation.
 
+They need the real data sets. The test splits are left to the benchmarks, so that nothing is ever
+chosen to pass on those.
+"""
+
+import face68 as recipe
+import measures
 import numpy as np
 import pytest
+import sources
 
 import lbf
+from lbf.model.loading import locate
 
 pytestmark = pytest.mark.usefixtures("data_folder")
 
 
+@pytest.fixture(scope="module")
+def large_faces():
+    return lbf.Dataset(sources.faces_300w().validation)
+
+
+@pytest.fixture(scope="module")
+def posed_faces(data_folder):
+    kept = {face.source for face in sources.faces_aflw().validation}
+    faces = measures.read_posed_faces(sources.DATA / "aflw" / "train.json")
+    return [face for face in faces if face.source in kept]
+
+
 @pytest.mark.parametrize(
-    ("name", "error", "megabytes"), [("face68", 6.0, 20), ("face68-fast", 6.9, 2)]
+    ("name", "error", "megabytes"), [("face68", ERR1, 12), ("face68-fast", ERR2, 2.5)]
 )
-def test_bundled_models_on_300w(name, error, megabytes):
-    from harness import test_faces
-
-    from lbf.model.loading import locate
-
-    assert lbf.evaluate(lbf.load(name), test_faces()).mean <= error
+def test_bundled_models_from_boxes(large_faces, name, error, megabytes):
+    assert lbf.evaluate(lbf.load(name), large_faces).mean <= error
     assert locate(name).stat().st_size <= megabytes * 1e6
 
 
-def test_other_detectors_boxes(face68):
-    from alignment import from_detectors
-
-    for _, _, error, official in from_detectors(face68):
-        assert error <= 1.05 * official
-
-
-def test_finding_and_scoring_on_300w(face68):
-    from detection import on_300w
-
-    found, error, official, failures, background = map(float, on_300w(face68))
-    assert found >= 660 and error <= 1.05 * official and failures >= 0.9 and background >= 0.99
+@pytest.mark.parametrize("alter", [iter, measures.dimmed, measures.turned])
+def test_plain_dim_and_turned_faces_are_found(face68, large_faces, alter):
+    count, error, failed = measures.found_and_error(face68.find, alter(large_faces))
+    assert count >= len(large_faces) - 1 and failed == 0 and error <= ERR3
 
 
-def test_finding_on_wider(face68, data_folder):
-    from detection import tally
+def test_faces_in_all_poses(face68, posed_faces):
+    result = measures.in_all_poses(face68.find, posed_faces)
+    # These crops are small and their labels rough, so the errors are above those of photos.
+    assert min(result.found) >= 0.97 and max(result.errors) <= ERR4
+    assert result.hidden_auc >= 0.97 and result.covered_auc >= 0.85
 
-    truth = lbf.read_boxes(data_folder / "wider" / "test.csv")
-    boxes = [[shape.box for shape in face68.find(lbf.read_image(each.source))] for each in truth]
-    found, false = tally(truth, boxes)
-    assert found >= 345 and false <= 8
+
+def test_align_chooses_the_side_that_a_profile_faces(bundled, posed_faces):
+    profiles = [face for face in posed_faces if abs(face.pose.yaw) > 60]
+    shapes = [bundled.align(face.image, face.box) for face in profiles]
+    yaws = [lbf.head_pose(s).yaw * np.sign(f.pose.yaw) for s, f in zip(shapes, profiles, strict=True)]
+    assert np.mean(np.array(yaws) > 45) >= 0.9
+
+
+def test_crowds(face68):
+    def find(photo):  # these scenes are at 0.7 of WIDER's size
+        return face68.find(photo, min_size=25)
+
+    found, false = measures.found_and_false(find, sources.scenes_wider().validation)
+    assert found >= FOUND and false <= FALSE
+
+
+def test_the_recipe_in_miniature(monkeypatch, tmp_path, photo):
+    large, small, extras = sources.faces_300w(), sources.faces_aflw(), sources.extras()
+    few = lbf.Extras(extras.crops[:50], extras.scenes[:4], extras.backgrounds[:20])
+    monkeypatch.setattr(sources, "faces_300w", lambda: sources.Split(large.training[:150], large.validation[:5]))
+    monkeypatch.setattr(sources, "faces_aflw", lambda: sources.Split(small.training[:300], small.validation[:20]))
+    monkeypatch.setattr(sources, "extras", lambda: few)
+    tiny = {"samples": 3000, "forest_samples": 1000, "judge_samples": 1500, "candidates": 64}
+    for settings in (recipe.TEACHER, recipe.FACE68, recipe.FACE68_FAST):
+        for name, value in tiny.items():
+            monkeypatch.setitem(settings, name, value)
+    monkeypatch.setitem(recipe.SHARED, "side_yaw", 40)
+    monkeypatch.setitem(recipe.FACE68, "network_windows", 20_000)
+
+    recipe.main(tmp_path)
+    for name in ("face68", "face68-fast"):
+        made, shipped = lbf.load(tmp_path / f"{name}.lbf"), lbf.load(name)
+        assert (made.layout, made.terms, repr(made)) == (shipped.layout, shipped.terms, repr(shipped))
+        assert lbf.evaluate(made, large.validation).mean < 15
 
 
 @pytest.mark.parametrize(("name", "most"), [("cap12_edit", 1.65 / 3), ("franck", 1.98 / 3)])
@@ -58,11 +99,9 @@ def test_training_on_fly_wings(data_folder):
     assert lbf.evaluate(lbf.train(wings[:40]), wings[40:]).mean_pixels <= 2.4
 
 
-def test_the_quick_preset_beats_dlibs_trainer(data_folder):
-    from harness import test_faces
-
-    model = lbf.train(lbf.read_dataset(data_folder / "300w" / "train.json"), "quick")
-    assert lbf.evaluate(model, test_faces()).mean <= 7.72
+def test_the_quick_preset(large_faces):
+    model = lbf.train(sources.faces_300w().training, "quick")
+    assert lbf.evaluate(model, large_faces).mean <= ERR5
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def any_network(rng):
 def assert_says(seen, outputs, windows):
     """`outputs` (N, 16) are the oracle's for the `windows`, as the poses that those expect."""
     assert np.allclose(seen.log_odds, outputs[:, LOG_ODDS], atol=1e-4)
-    assert np.allclose(seen.facings, outputs[:, FACINGS:], atol=1e-4)
+    assert np.allclose(seen.facing_logits, outputs[:, FACINGS:], atol=1e-4)
     said, within = outputs.clip(-2, 2).T, seen.poses.within(windows)
     assert np.allclose(within.axis, np.exp(said[LOG_SIZE] + 1j * said[ROLL]), atol=1e-3)
     assert np.allclose(within.origin, said[SHIFT_X] + 1j * said[SHIFT_Y], atol=1e-3)

@@ -149,7 +149,7 @@ def test_boxes_follow_a_scene_through_its_flips():
     image = np.zeros((90, 140), np.uint8)
     image[10:31, 20:51], image[60:81, 100:121] = 100, 200
     marked = BoxedImage(image, np.array([[20.0, 10, 50, 30]]), np.array([[100.0, 60, 120, 80]]))
-    scenes = load_scenes(None, lbf.Extras(scenes=[marked]), None)
+    scenes = load_scenes(None, None, lbf.Extras(scenes=[marked]), None)
     assert len({scene.pixels.tobytes() for scene in scenes}) == 4
     for scene in scenes:
         for level, box in zip((100, 200), scene.boxes, strict=True):

@@ -1,8 +1,8 @@
 """Convolutions in float32, on arrays (images, rows, columns, channels), without padding.
 
-A convolution is a matrix product whose left matrix is never built: its element (m, k) is found by
-adding an offset for the output pixel m to one for the tap k. Training gets its gradients from the
-same product, with other offsets.
+A convolution is a matrix product whose left matrix is never built. Its entry (m, k) is found by
+adding an offset for the output pixel m to one for the element k of its window. Training gets its
+gradients from the same product, with other offsets.
 """
 
 from typing import NamedTuple
@@ -42,9 +42,9 @@ def output_extent(given: Extent, size: int, stride: int, channels: int) -> Exten
 
 @part
 def write_offsets(
-    given: Extent, size: int, stride: int, pixels: Pointer[int32], taps: Pointer[int32]
+    given: Extent, size: int, stride: int, pixels: Pointer[int32], elements: Pointer[int32]
 ) -> None:
-    """Write where each output pixel's window starts in the input, and each tap within a window."""
+    """Write where each output pixel's window starts in the input, and each element within one."""
     made, line, count = output_extent(given, size, stride, 1), given.width * given.channels, 0
     for image in range(given.images):
         for y in range(made.height):
@@ -55,7 +55,7 @@ def write_offsets(
     run = size * given.channels
     for y in range(size):
         for i in range(run):
-            taps[y * run + i] = y * line + i
+            elements[y * run + i] = y * line + i
 
 
 @inline
@@ -89,7 +89,7 @@ def row_products(
 def convolve(
     inputs: Indexed,
     pixels: int,
-    taps: int,
+    elements: int,
     weights: Pointer[float32],
     channels: int,
     floor: float,
@@ -97,12 +97,12 @@ def convolve(
 ) -> None:
     """Fill `outputs` (pixels, channels), none below `floor`. `channels` is a multiple of 16.
 
-    weights: (taps + 1, channels), where the last row is the bias.
+    weights: (elements + 1, channels), where the last row is the bias.
     """
     for first in range(0, pixels, ROWS):
         for channel in range(0, channels, LANES):
-            sums = row_products(inputs, first, pixels, taps, at(weights, channel), channels)
-            bias = load(weights, taps * channels + channel, LANES)
+            sums = row_products(inputs, first, pixels, elements, at(weights, channel), channels)
+            bias = load(weights, elements * channels + channel, LANES)
             for i in range(ROWS):
                 place = min(first + i, pixels - 1) * channels + channel
                 store(outputs, place, maximum(sums[i] + bias, floor))

@@ -89,7 +89,7 @@ def run_network(
     window whose log odds are not below `least` gets a record in `windows` and a row of `outputs`.
     Returns the number of those, and the first tile that is not done.
     buffers: (2, n) float32 scratch, each for any layer's output and 16 more.
-    offsets: int32 scratch, for any layer's pixels and taps together.
+    offsets: int32 scratch, for any layer's pixels and filter elements together.
     """
     count = 0
     for index in range(first, len(tiles)):

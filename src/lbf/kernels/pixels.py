@@ -186,9 +186,10 @@ def sample_patch(
     skip: int,
     patch: Pointer[uint8],
 ) -> None:
-    """Fill `patch` (height, width), which `frame` places on the image, whose x is taken times `hand`.
+    """Fill `patch` (height, width), which `frame` places on the image.
 
-    So a `hand` of -1 reads the mirror image. The width is a multiple of 16 up to MAX_PATCH_WIDTH.
+    A `hand` of -1 mirrors the image about x = 0.
+    The width is a multiple of 16 up to MAX_PATCH_WIDTH.
     A patch pixel is the mean of taps x taps nearest pixels, spread over its area. Those are clamped
     to the image, whatever the frame, and come from every `skip`-th row.
     """

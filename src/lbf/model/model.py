@@ -10,9 +10,10 @@ import numpy as np
 from lbf.cached import cached_property
 from lbf.cores import parallel_map, tapering_slices
 from lbf.errors import InputError
-from lbf.geometry.boxes import area, as_box
+from lbf.geometry.boxes import as_box
 from lbf.geometry.similarity import to_complex
 from lbf.kernels.records import MAX_COORDINATE
+from lbf.model.selection import Selection, size_of
 from lbf.model.shape import Shape, Shapes
 from lbf.parameters import file
 from lbf.parameters.detector import NetworkDetector, TreeDetector
@@ -63,8 +64,10 @@ class Model(Parameters):
             return Shape(aligner.align(reference).block[0])
         # The same as that, but for the usual case it spares a tenth of a fast model's time.
         first = fitter.fit_box(reference)
-        if first.item(fitter.layout.score) < aligner.second_try:
-            return Shape(aligner.try_again(reference, Fits(first[None], fitter.layout)).block[0])
+        if first.item(fitter.fit_layout.score) < aligner.second_try:
+            return Shape(
+                aligner.try_again(reference, Fits(first[None], fitter.fit_layout)).block[0]
+            )
         return Shape(first)
 
     def align_many(
@@ -105,37 +108,29 @@ class Model(Parameters):
         detector: a function from the image to boxes, to use in place of the model's own.
         limit: return only so many, the largest, and stop the search once it has them.
         """
-        _check_search(min_size, max_size, min_score, limit)
+        finder, aligner = None if detector else self.finder, self.aligner
+        if min_score is None:
+            min_score = policy.MIN_SCORE if finder else 0
+        wanted = Selection(min_size, max_size, min_score, limit)
         reference, any_rotation = ImageRefs.of(image), any_rotation or self.any_rotation
-        least, most = min_size or 0, max_size or np.inf
-
-        def kept(fits: Iterable[Fits]) -> list[Shape]:
-            """Those that meet the limits. With a `limit`, the largest come first."""
-            shapes = [Shape(fit.block[0]) for fit in fits if fit.score >= (min_score or 0)]
-            if min_size or max_size:
-                shapes = [shape for shape in shapes if least <= _size(shape) <= most]
-            return sorted(shapes, key=_size, reverse=True)[:limit] if limit else shapes
-
-        finder, aligner = self.finder, self.aligner
-        if detector or not finder:
+        if not finder:
             boxes = map(as_box, detector(image)) if detector else [aligner.home_box(reference)]
-            shapes = kept(aligner.fit_carefully(reference, box, any_rotation) for box in boxes)
-        else:
-            tiles = finder.tiles(reference, min_size, max_size, any_rotation)
-            min_score = policy.MIN_SCORE if min_score is None else min_score
-            fits, shapes = aligner.fitter.blank(0), []
-            for some, largest_left in finder.levels(tiles) if limit else [(tiles, 0)]:
-                windows = finder.propose(reference, some)
-                if len(windows):
-                    new = finder.confirm(
-                        reference, windows, Demand(min_score, any_rotation=any_rotation)
-                    )
-                    fits = Fits.concatenate([fits, new])
-                    fits = fits[distinct(aligner.fitter, fits)] if limit else fits
-                    shapes = kept(fits)
-                if len(shapes) == limit and _size(shapes[-1]) >= largest_left:
-                    break
-        return sorted(shapes, key=lambda shape: -shape.score)
+            return wanted.among(
+                aligner.fit_carefully(reference, box, any_rotation) for box in boxes
+            )
+        tiles = finder.tiles(reference, min_size, max_size, any_rotation)
+        demand = Demand(min_score, any_rotation=any_rotation)
+        if not limit:
+            return wanted.among(finder.confirm(reference, finder.propose(reference, tiles), demand))
+        # From large to small, until nothing that is left can be among the largest.
+        fits, shapes = aligner.fitter.blank(0), []
+        for level, largest_left in finder.levels(tiles):
+            if len(windows := finder.propose(reference, level)):
+                fits = Fits.concatenate([fits, finder.confirm(reference, windows, demand)])
+                shapes = wanted.among(fits[distinct(aligner.fitter, fits)])
+            if len(shapes) == limit and min(map(size_of, shapes)) >= largest_left:
+                break
+        return shapes
 
     def features(self, image: Any, points: Any, stage: int) -> np.ndarray:
         """The binary features of `points` (L, 2) at a stage of the first view.
@@ -202,21 +197,3 @@ class Model(Parameters):
         if not (abs(points) < MAX_COORDINATE).all() or np.ptp(points, axis=0).max() < 1e-3:
             raise InputError("the points must be finite, and not all in one place")
         return to_complex(points)[None]
-
-
-def _check_search(
-    min_size: float | None, max_size: float | None, min_score: float | None, limit: int | None
-) -> None:
-    if limit is not None and not (isinstance(limit, int | np.integer) and limit > 0):
-        raise InputError(f"limit is {limit!r}, but must be a whole number from 1 up")
-    for name, size in (("min_size", min_size), ("max_size", max_size)):
-        if size is not None and not size > 0:
-            raise InputError(f"{name} is {size}, but a size is a positive number of pixels")
-    if min_size and max_size and min_size > max_size:
-        raise InputError(f"min_size, {min_size}, is above max_size, {max_size}")
-    if min_score is not None and not 0 <= min_score <= 1:
-        raise InputError(f"min_score is {min_score}, but scores run from 0 to 1")
-
-
-def _size(shape: Shape) -> float:
-    return float(area(np.array(shape.box))) ** 0.5

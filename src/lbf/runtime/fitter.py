@@ -37,9 +37,12 @@ class Fitter:
 
         self.views = [view for view, _ in facings]
         self.means, self.starts = shapes("mean"), shapes("start")
-        self.layout = fit_layout(len(mirror))
+        self.fit_layout = fit_layout(len(mirror))
         self._code, self._scratch_bytes = build_program(views, mirror)
-        self._size, self._centred = self.layout.size, self.means - self.means.mean(axis=1)[:, None]
+        self._size, self._centred = (
+            self.fit_layout.size,
+            self.means - self.means.mean(axis=1)[:, None],
+        )
         self._units = self._centred / np.linalg.norm(self._centred, axis=1, keepdims=True)
         self._handicaps = np.array([[view.handicap for view in self.views]], float)
 
@@ -83,7 +86,7 @@ class Fitter:
         return self.fit_medians(image, self.poses(fits), fits.facings, count)
 
     def blank(self, count: int) -> Fits:
-        return Fits(np.zeros((count, self._size), _FLOAT), self.layout)
+        return Fits(np.zeros((count, self._size), _FLOAT), self.fit_layout)
 
     def unfitted(self, shapes: np.ndarray | list[np.ndarray], facings: Any = 0) -> Fits:
         """Complex `shapes` (N, L) in the form of fits."""

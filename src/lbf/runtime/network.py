@@ -22,18 +22,18 @@ _ROOM = 1024  # results that a call of the kernel can give, beside those of one 
 class Sightings:
     """What a network says of N windows.
 
-    poses: of the objects that they would show. facings: (N, 11) a logit for each way to face.
+    poses: of the objects that they would show. facing_logits: (N, 11) one for each facing.
     """
 
     poses: Pose
     log_odds: np.ndarray
-    facings: np.ndarray
+    facing_logits: np.ndarray
 
     def __len__(self) -> int:
         return len(self.log_odds)
 
     def __getitem__(self, chosen: slice | np.ndarray) -> "Sightings":
-        return Sightings(self.poses[chosen], self.log_odds[chosen], self.facings[chosen])
+        return Sightings(self.poses[chosen], self.log_odds[chosen], self.facing_logits[chosen])
 
 
 class NetworkRunner:
@@ -53,7 +53,7 @@ class NetworkRunner:
             start += layer.weights.size
         self._weights = aligned_bytes(4 * start).view(np.float32)
         self._weights[:] = np.concatenate(weights)
-        self._most_taps = max(len(layer.weights) for layer in network.layers)
+        self._most_elements = max(len(layer.weights) for layer in network.layers)
         # The most values that a layer gives for each pixel of a patch.
         shrinks = np.cumprod(self._layers["stride"]) ** 2
         self._density = max(float((self._layers["channels"] / shrinks).max()), 1)
@@ -66,7 +66,7 @@ class NetworkRunner:
         pixels = (width + self._border + LANES) * (height + self._border)
         values = -(-int(self._density * pixels) // LANES) * LANES + LANES
         buffers = aligned_bytes(8 * values, clear=False).view(np.float32).reshape(2, values)
-        offsets = np.empty(pixels + self._most_taps, np.int32)
+        offsets = np.empty(pixels + self._most_elements, np.int32)
         room = width * height // self._stride**2 + _ROOM
         network = self._border, self._stride, float(least), self._layers, self._weights
         windows, outputs, done = [], [], 0

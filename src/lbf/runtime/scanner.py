@@ -12,7 +12,7 @@ from lbf.runtime.images import ImageRefs
 from lbf.runtime.memory import aligned_bytes, pad
 from lbf.runtime.pyramid import MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Tiling
 
-TAPS = 2  # along each side of a window pixel: the smallest objects are shrunk about twice
+TAPS = 2  # at every level, whatever its tiles say: the trees' channels are blurred anyway
 LEVEL_STEP = 1.22  # from one searched size to the next: a window bears a tenth either way
 _ROWS, _COLUMNS = MAX_TILE_HEIGHT // STRIDE, MAX_TILE_WIDTH // STRIDE  # of windows in a tile
 _CHANNEL_BYTES = channel_bytes(MAX_TILE_WIDTH + 2 * REACH, MAX_TILE_HEIGHT + 2 * REACH)

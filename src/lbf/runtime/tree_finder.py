@@ -8,6 +8,8 @@
 The numbers are in `policy`.
 """
 
+import math
+
 import numpy as np
 
 from lbf.geometry.similarity import Pose
@@ -51,7 +53,8 @@ class TreeFinder(Finder):
         fits = rough.fit(image, windows.to_image(rough.means[0]))
 
         second_look = fits.scores >= hopeful
-        second_look[: (len(fits) + policy.FAVOURED // 3) // policy.FAVOURED] = True  # about rounded
+        favoured = math.ceil(len(fits) / policy.FAVOURED - 0.5)  # rounded, with a half down
+        second_look[:favoured] = True
         second_look &= fits.scores < policy.DOUBTFUL
         if second_look.any():
             fits[second_look] = rough.refit(image, fits[second_look])

@@ -26,7 +26,7 @@ class Verifier:
         seen = self._sight(image, places, demand)
         if not len(seen):
             return self._fitter.blank(0)
-        facings = seen.facings[:, : len(self._fitter.means)].argmax(axis=1)
+        facings = seen.facing_logits[:, : len(self._fitter.means)].argmax(axis=1)
         fits = self._fitter.fit_medians(image, seen.poses, facings, demand.median_of)
         evidence = policy.JUDGE_WEIGHT * _log_odds(fits.scores).clip(*policy.JUDGE_LOG_ODDS)
         fits.scores[:] = 0.5 + 0.5 * np.tanh((seen.log_odds + evidence) / 2)

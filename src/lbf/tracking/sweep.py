@@ -74,7 +74,7 @@ class BoxSweep:
     """Fits the boxes of a function: somebody's detector, or the place where a framed object lies.
 
     A detector cannot be spread over frames, so it is called once in each round. The usual place is
-    tried whenever no object is held.
+    tried whenever no object is held with a sure score.
     """
 
     def __init__(

@@ -135,8 +135,11 @@ class Tracker:
                 self._move(track, image, fit)
             elif fit.score >= max(policy.ADMIT, self._keep):
                 self._restart(track, fit)
-        if len(tracks) > 1:  # where two have met on one object, the older keeps it
-            ranks = np.array([-track.lost - track.id / (tracks[-1].id + 1) for track in tracks])
+        if (
+            len(tracks) > 1
+        ):  # where two have met on one object, the older keeps it, unless it is lost
+            order = sorted(tracks, key=lambda track: (track.lost, track.id))
+            ranks = np.array([-order.index(track) for track in tracks], float)
             kept = distinct(
                 self._fitter, Fits.concatenate([each.fit for each in tracks]), ranks=ranks
             )
@@ -147,6 +150,7 @@ class Tracker:
         aligner, fit, pose = self._aligner, followed, self._pose(followed)
         moved = pose.distance(track.pose)
         trusted = max(policy.TRUSTED, self._keep) if aligner.verifier else 0
+        # The last score can be a verifier's, which is kinder. That only prompts a second look.
         least = max(policy.SCORE_DROP * track.fit.score, trusted)
         if moved > policy.JUMP or fit.score < least:
             fit = aligner.recover(image, track.pose, fit.facing, pose)

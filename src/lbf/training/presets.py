@@ -15,7 +15,9 @@ _SAMPLES_PER_OBJECT = 4, 300  # fewer would waste labels, and more add nothing n
 _PENALTY_GROWTH = 0.3  # the power by which the penalty rises as objects get fewer
 # One cascade follows a head to about 50 degrees. A second is worth having from 200 profiles on, and
 # only networks find both.
-_SIDE_YAW, _LEAST_PROFILES, _WINDOWS_PER_SAMPLE = 40, 200, 100
+_SIDE_YAW, _PROFILE_YAW, _LEAST_PROFILES = 40, 60, 200
+_WINDOWS_PER_SAMPLE = 100  # for the networks, to each of the preset's windows for trees
+_LEAST_FOREST_SAMPLES = 100  # beside what memory allows, so that there are enough at any size
 _MOST_SHIFT = 0.15  # of starts, in object sizes: what scatters more gets a detector
 
 
@@ -94,14 +96,15 @@ def configure(preset: str, summary: Summary) -> Config:
         config = replace(
             config, foreign_boxes=others.share, headroom=others.headroom, min_size=others.min_size
         )
-    if summary.layout.mirror and (abs(summary.yaws) > _SIDE_YAW + 20).sum() >= _LEAST_PROFILES:
+    if summary.layout.mirror and (abs(summary.yaws) > _PROFILE_YAW).sum() >= _LEAST_PROFILES:
         windows = _WINDOWS_PER_SAMPLE * config.detector_samples
         config = replace(config, side_yaw=_SIDE_YAW, network_windows=windows)
     return replace(
         config,
         phases=phases,
         forest_samples=min(
-            config.forest_samples, forest_samples_for(config.forest_samples, points) + 100
+            config.forest_samples,
+            forest_samples_for(config.forest_samples, points) + _LEAST_FOREST_SAMPLES,
         ),
         shift=max(config.shift, min(summary.scatter / 2, _MOST_SHIFT)),
         any_rotation=summary.any_rotation,

@@ -4,7 +4,8 @@ import json
 import logging
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,18 @@ from lbf.evaluation.metrics import evaluate
 from lbf.formats.dataset import Dataset, Sample
 from lbf.model.model import Model
 from lbf.parameters.detector import NetworkDetector
-from lbf.parameters.view import View
 from lbf.training.checkpoints import Checkpoint
 from lbf.training.config import Config, PhasePlan, check_names
 from lbf.training.data.checks import checked
 from lbf.training.data.extras import Extras
 from lbf.training.data.summary import Summary, summarise
 from lbf.training.data.training_set import TrainingSet
+from lbf.training.data.views import count_facings
 from lbf.training.presets import FEW, configure
 from lbf.training.run import Progress, Run
-from lbf.training.validation import checked_validation, choose_held, pilot
+from lbf.training.validation import checked_validation, choose_held
 
 log = logging.getLogger("lbf")
-_LANDMARKS_SHARES = 0.7, 0.4  # of the progress bar, without networks to train and with them
 _PILOT_HELD = 0.2  # the share that is held out where that costs the model nothing
 _HELD, _HELD_SHARES = 40, (0.02, 0.1)  # otherwise so many samples, kept within these shares
 _CROP_DETAIL = 2  # crop pixels to one of the finest patch, so that warping them blurs little
@@ -80,34 +80,22 @@ def train(
         labelled = _load(summary, config, threads)
         labelled = replace(labelled, weights=_weights(data, weight)) if weight else labelled
 
-        # Few samples are all needed: a pilot run holds some out, and the real one does not.
-        few = preset == "auto" and learned < FEW and not {"phases", "penalty"} & set(settings)
-        few = few and not config.side_yaw
-        share = _PILOT_HELD if few else float(np.clip(_HELD / len(data), *_HELD_SHARES))
+        piloted = preset == "auto" and learned < FEW and not config.side_yaw
+        piloted = piloted and not {"phases", "penalty"} & set(settings)
+        share = _PILOT_HELD if piloted else float(np.clip(_HELD / len(data), *_HELD_SHARES))
         given = np.arange(len(data)) >= learned
         is_held = given if given.any() else choose_held(data, share, seed)
-        run, tested = Run(summary, labelled, config, is_held, False, seed, threads), None
-        saved = Checkpoint(
-            Path(checkpoint) if checkpoint else None, labelled, is_held, config, seed
-        )
-        if few:
-            ((_, holdout),) = run.views()
-            config, trial = pilot(holdout, config, seed, threads)
-            run, pilot_residuals = replace(run, config=config), [holdout.residual(trial)]
-            if not given.any():
-                tested = run.complete([View(trial)], pilot_residuals, extras, _ignore, lent)
-                run = replace(run, learns_all=True)
-
-        first = _LANDMARKS_SHARES[bool(config.network_windows and not lent)]
-        views, residuals = run.landmarks(saved, lambda done: report(first * done))
-        residuals = pilot_residuals if tested else residuals
-        model = run.complete(
-            views, residuals, extras, lambda done: report(first + (1 - first) * done), lent
-        )
-        held = Dataset((data[i] for i in np.flatnonzero(is_held).tolist()), data.layout)
-        figures = _held_out_figures(tested or model, held)
+        path = Path(checkpoint) if checkpoint else None
+        saved = Checkpoint(path, labelled, is_held, config, seed)
+        run = Run(summary, labelled, config, is_held, extras, seed, threads, lent)
+        if piloted:
+            model, tested = run.after_pilot(saved, report, learn_all=not given.any())
+        else:
+            model = tested = run.whole(saved, report)
+        held = Dataset(compress(data, is_held), data.layout)
+        figures = _held_out_figures(tested, held)
     record = {"preset": preset, "seed": seed, "samples": learned}
-    return replace(model, training=_as_json(record | figures, config), terms=terms)
+    return replace(model, training=_as_json(record | figures | dict(model.training)), terms=terms)
 
 
 def train_detector(
@@ -138,18 +126,19 @@ def train_detector(
         summary = summarise(data, model.any_rotation, True)
         summary = replace(summary, mean=model.aligner.fitter.means[0])
         is_held = choose_held(data, _PILOT_HELD, seed)
-        run = Run(summary, _load(summary, config, threads), config, is_held, True, seed, threads)
+        labelled, extras = _load(summary, config, threads), extras or Extras()
+        run = Run(summary, labelled, config, is_held, extras, seed, threads, learns_all=True)
         # The new judges are to expect the errors that the old ones did.
         pairs = zip(model.views, run.views(), strict=True)
-        residuals = [holdout.expected(view.cascade) for view, (_, holdout) in pairs]
+        errors = [holdout.expected(view.cascade) for view, (_, holdout) in pairs]
         views = [replace(view, gate=None) for view in model.views]
-        new = run.complete(views, residuals, extras or Extras(), progress or _ignore)
+        new = run.complete(views, errors, progress or _ignore)
     return replace(
         model,
         views=new.views,
         detector=new.detector,
         home=None,
-        training=_as_json(dict(model.training), config),
+        training=_as_json({**model.training, **new.training}),
         terms=model.terms if terms is None else terms,
     )
 
@@ -160,7 +149,7 @@ def _check_detector(config: Config) -> None:
 
 
 def _lent_detector(lender: Model, summary: Summary, config: Config) -> NetworkDetector:
-    facings = 3 if config.side_yaw else 1
+    facings = count_facings(config)
     if not isinstance(lender.detector, NetworkDetector):
         raise InputError("only a detector of networks can serve another model")
     if (len(lender.layout), len(lender.aligner.fitter.means)) != (len(summary.layout), facings):
@@ -210,9 +199,9 @@ def _announce(summary: Summary, config: Config) -> None:
         log.info("A second view takes over from %g degrees of yaw.", config.side_yaw)
 
 
-def _as_json(record: dict[str, Any], config: Config) -> dict[str, Any]:
+def _as_json(record: dict[str, Any]) -> dict[str, Any]:
     """The record of a run, just as it will come back from a file."""
-    return json.loads(json.dumps(record | {"config": asdict(config)}, default=float))
+    return json.loads(json.dumps(record, default=float))
 
 
 def _check_options(seed: int, settings: dict[str, Any]) -> None:

@@ -66,7 +66,7 @@ class Holdout:
         training, held = (labelled.select(np.flatnonzero(part)) for part in (~own, own))
         return cls(training, held if len(held) else training, any_rotation)
 
-    def residual(self, cascade: Cascade) -> float:
+    def stage_error(self, cascade: Cascade) -> float:
         """The mean error, in percent, that `cascade` leaves on the held-out objects.
 
         It starts from good places, the right way up, so this measures the stages alone. Users get
@@ -75,14 +75,12 @@ class Holdout:
         return self._percent([abs(fits.points - self.held.shapes) for fits in self._fit(cascade)])
 
     def expected(self, cascade: Cascade) -> float:
-        """The `residual` that the cascade's judge expects."""
+        """The `stage_error` that the cascade's judge expects."""
         return self._percent([fits.errors for fits in self._fit(cascade)])
 
-    def calibrate(self, cascade: Cascade, residual: float) -> Cascade:
-        """Make the judge expect `residual` here. It has learned on fits of objects already seen."""
-        return scale_errors(
-            cascade, float(np.clip(residual / self.expected(cascade), *_CALIBRATION))
-        )
+    def calibrate(self, cascade: Cascade, error: float) -> Cascade:
+        """Make the judge expect a stage `error` here. It learned on objects already seen."""
+        return scale_errors(cascade, float(np.clip(error / self.expected(cascade), *_CALIBRATION)))
 
     def _fit(self, cascade: Cascade) -> list[Fits]:
         fitter, held = Fitter.of(cascade), self.held
@@ -105,17 +103,17 @@ def pilot(
     after_phases = []
     for cascade in extend(empty_cascade(labelled, small), labelled, small, seed, threads):
         done = len(cascade.stages)
-        log.info("Pilot run, stage %d: residual %.2f%%", done, holdout.residual(cascade))
+        log.info("Pilot run, stage %d: stage error %.2f%%", done, holdout.stage_error(cascade))
         after_phases += [cascade] if done in ends else []
     # A finer phase stays if it gains anything: more samples will only help it.
-    best = min(after_phases, key=holdout.residual)
+    best = min(after_phases, key=holdout.stage_error)
     phases = config.phases[: len(best.phases)]
 
     trials = {1.0: best}
     for factor in _PENALTY_FACTORS:  # on the last phase alone
         tried = replace(small, phases=phases, penalty=small.penalty * factor)
         *_, trials[factor] = extend(best.first_phases(-1), labelled, tried, seed, threads)
-    factor = min(trials, key=lambda each: holdout.residual(trials[each]))
+    factor = min(trials, key=lambda each: holdout.stage_error(trials[each]))
     penalty = config.penalty * factor**0.5  # half of the way, since a few samples chose it
     log.info("Chosen on the held-out samples: %d stages, penalty %.2g.", len(best.stages), penalty)
     return replace(config, phases=phases, penalty=penalty), trials[factor]

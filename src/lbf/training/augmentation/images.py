@@ -2,6 +2,7 @@
 
 `augment` chooses a new shape (`shapes`), warps the object's crop to it (`warping`), and changes its
 looks (`appearance`, `covers`). A new augmentation is a step in `augment` and a setting in `Config`.
+The detector's networks need millions of tiny windows, and have their own: see `networks.batches`.
 """
 
 from dataclasses import dataclass
@@ -84,7 +85,9 @@ def augment(
     guessed = first.guessed.copy()
     guessed[spliced] |= second.guessed
     to_crop = first.poses.axis / poses.axis
-    visible = np.where(covered, 0, first.visible)
+    visible = first.visible.copy()
+    visible[spliced] = np.where(visible[spliced] == second.visible, second.visible, np.nan)
+    visible[covered] = 0
     return Augmented(images, shapes, abs(to_crop) / to_crop, first.flipped, guessed, visible)
 
 

@@ -19,7 +19,8 @@ class Warps(NamedTuple):
     """sources: (N, 2, rows, columns) float32, the x and y that each grid node shows.
 
     labels: (N, L) complex, the points of the new image that show the old landmarks. The warp is
-    smooth, so it only comes near the wanted shape. These are exact, and so they are the labels.
+    smooth, so it only comes near the wanted shape.
+    These are found by inverting it, and are the labels.
     """
 
     sources: np.ndarray

@@ -21,14 +21,14 @@ _FACING_SOFTNESS = 0.025  # of squared Procrustes distance: for a head, about 3 
 class Objects:
     """N objects, each in its own image, with complex `shapes` (N, L) and their `poses`.
 
-    facings: (N, F) how far each belongs to each facing; a row sums to 1.
+    facing_shares: (N, F) how far each belongs to each facing; a row sums to 1.
     exact: (N,) whether its shape is a label, and not only a fit in its box.
     """
 
     images: ImageRefs
     shapes: np.ndarray
     poses: Pose
-    facings: np.ndarray
+    facing_shares: np.ndarray
     exact: np.ndarray
 
     def __len__(self) -> int:

@@ -52,13 +52,19 @@ class Scene:
         return (intersection(windows, self.boxes) < _OVERLAP * larger).all(axis=1)
 
 
-def load_scenes(data: Dataset, extras: Extras, threads: int | None) -> list[Scene]:
-    """An even choice of the extras' scenes and backgrounds, or else of the data's images."""
+def load_scenes(
+    data: Dataset, learns: np.ndarray, extras: Extras, threads: int | None
+) -> list[Scene]:
+    """An even choice of the extras' scenes and backgrounds, or else of the data's images.
+
+    Of those, only the ones count that show a sample which is to be learned, by `learns` (N,).
+    """
     marked: list[tuple[Path | np.ndarray, np.ndarray]]
     marked = [(each.source, np.concatenate([each.boxes, each.ignored])) for each in extras.scenes]
     marked += [(path, np.empty((0, 4))) for path in extras.backgrounds]
     if not marked:
         boxes, groups = bounds(data.points), by_image(sample.source for sample in data)
+        groups = [group for group in groups if learns[group].any()]
         groups = groups[:: len(groups) // _MOST_LABELLED + 1]
         marked = [(data[group[0]].source, boxes[group]) for group in groups]
     marked = marked[:: len(marked) // _MOST_SCENES + 1]

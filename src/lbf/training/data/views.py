@@ -1,7 +1,10 @@
 """Dividing the labelled objects among views.
 
 One cascade for all poses fits every pose badly, since a landmark looks too different from the
-front and from the side. To add a view, return one more set from `split_views`.
+front and from the side.
+
+A view is added here: `split_views` chooses its objects, `count_facings` counts it, and
+`set_boundaries` says where it takes over. The rest of training, and the runtime, take any number.
 """
 
 from dataclasses import dataclass, replace
@@ -46,6 +49,11 @@ def split_views(labelled: TrainingSet, yaws: np.ndarray, config: Config) -> list
     side = replace(side, mean=mean_shape(side.shapes), layout=replace(side.layout, mirror=None))
     side_config = replace(config, phases=config.side_phases or config.phases)
     return [ViewData(front, config), ViewData(side, side_config, mirrored=True)]
+
+
+def count_facings(config: Config) -> int:
+    """Of the views that `split_views` gives: the front, and both sides."""
+    return 3 if config.side_yaw else 1
 
 
 def set_boundaries(

@@ -20,6 +20,7 @@ _BYTES_PER_POINT = 48  # six float32 arrays of x and y, while a stage is trained
 _BATCH_BYTES = 1 << 22  # of augmented images at a time, which then stay in the cache
 _IMAGE_SIDE = 2.2  # about that of an augmented image, in object sizes
 _LEAST_SCALE = 48  # pixels of object size in one: less would blur what earlier phases see
+_IMAGE_DETAIL = 0.8  # with half a pixel for each tap: 1.3 to a patch pixel hides their grid
 _LEAST_LABELLED = 2 / 3  # see `Samples.residuals`
 _SHAKE_SHIFT, _SHAKE_TURN = 0.03, 0.06  # beside the gap between two shapes, so that poses vary too
 
@@ -122,7 +123,7 @@ def draw_samples(
     """
     fitter = Fitter.of(cascade)
     samples = Samples.empty(count, (patch.height, patch.width), len(labelled.mean))
-    scale = max(_LEAST_SCALE, patch.scale * (0.8 + patch.taps / 2))  # a little finer than the taps
+    scale = max(_LEAST_SCALE, patch.scale * (_IMAGE_DETAIL + patch.taps / 2))
     image_count = -(-count // config.starts)
     objects = _choose_objects(labelled, image_count, patch, config, np.random.default_rng(seed))
 

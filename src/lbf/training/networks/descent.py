@@ -35,9 +35,9 @@ def new_network(plans: Sequence[LayerPlan], scale: float, rng: np.random.Generat
     """Random layers that keep the signal's variance, and then a last one of zeros."""
     layers, given = [], 1
     for size, stride, channels in plans:
-        taps = size * size * given
-        weights = aligned_floats((taps + 1, channels))
-        weights[:-1] = rng.normal(0, np.sqrt(2 / taps), (taps, channels))
+        fan_in = size * size * given
+        weights = aligned_floats((fan_in + 1, channels))
+        weights[:-1] = rng.normal(0, np.sqrt(2 / fan_in), (fan_in, channels))
         layers.append(Layer(size, stride, weights))
         given = channels
     _centre(layers[0].weights)
@@ -58,20 +58,20 @@ def gradients(
         side = (values.shape[1] - layer.size) // layer.stride + 1
         outputs = aligned_floats((len(values), side, side, layer.channels), clear=False)
         pixels = np.empty(len(values) * side * side, np.int32)
-        taps = np.empty(len(layer.weights) - 1, np.int32)
+        elements = np.empty(len(layer.weights) - 1, np.int32)
         floor = -np.inf if layer is network.layers[-1] else 0.0
         kernels.forward(
-            values, layer.weights, layer.size, layer.stride, floor, pixels, taps, outputs
+            values, layer.weights, layer.size, layer.stride, floor, pixels, elements, outputs
         )
-        passed.append((layer, values, pixels, taps))
+        passed.append((layer, values, pixels, elements))
         values = outputs
 
     said = values.reshape(len(values), OUTPUTS)
     slopes, found = loss_slopes(said).astype(np.float32).ravel(), []
-    for layer, inputs, pixels, taps in reversed(passed):
-        starts = np.arange(max(len(pixels), len(taps)), dtype=np.int32) * layer.channels
+    for layer, inputs, pixels, elements in reversed(passed):
+        starts = np.arange(max(len(pixels), len(elements)), dtype=np.int32) * layer.channels
         found.append(aligned_floats(layer.weights.shape))
-        kernels.add_weight_gradient(inputs, pixels, taps, slopes, starts, found[-1])
+        kernels.add_weight_gradient(inputs, pixels, elements, slopes, starts, found[-1])
         if layer is not network.layers[0]:
             rows = layer.weights[:-1].reshape(layer.size, -1, layer.channels)
             transposed = aligned_floats((layer.size, layer.channels, rows.shape[1]), clear=False)

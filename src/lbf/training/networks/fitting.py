@@ -165,10 +165,10 @@ def _loss_slopes(outputs: np.ndarray, shown: Objects, truth: Pose) -> np.ndarray
     for output, values in wanted.items():
         errors = (said[:, output] - values) / _POSE_NEAR
         slopes[:count, output] = _POSE_WEIGHT * exact * errors.clip(-1, 1)
-    facings = slice(FACINGS, FACINGS + shown.facings.shape[1])
+    facings = slice(FACINGS, FACINGS + shown.facing_shares.shape[1])
     chances = np.exp(said[:, facings] - said[:, facings].max(axis=1, keepdims=True))
     chances /= chances.sum(axis=1, keepdims=True)
-    slopes[:count, facings] = _FACING_WEIGHT * exact[:, None] * (chances - shown.facings)
+    slopes[:count, facings] = _FACING_WEIGHT * exact[:, None] * (chances - shown.facing_shares)
     return slopes
 
 

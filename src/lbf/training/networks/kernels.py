@@ -25,14 +25,16 @@ def forward(
     stride: int,
     floor: float,
     pixels: np.ndarray,
-    taps: np.ndarray,
+    elements: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
-    """Fill `outputs`, and the int32 offsets `pixels` and `taps`, which the gradients need again."""
-    write_offsets(Extent(*inputs.shape), size, stride, pointer(pixels), pointer(taps))
-    windows = Indexed(pointer(inputs), pointer(pixels), pointer(taps))
+    """Fill `outputs`, and the int32 offsets `pixels` and `elements`, which gradients need."""
+    write_offsets(Extent(*inputs.shape), size, stride, pointer(pixels), pointer(elements))
+    windows = Indexed(pointer(inputs), pointer(pixels), pointer(elements))
     channels = weights.shape[1]
-    convolve(windows, len(pixels), len(taps), pointer(weights), channels, floor, pointer(outputs))
+    convolve(
+        windows, len(pixels), len(elements), pointer(weights), channels, floor, pointer(outputs)
+    )
 
 
 @part
@@ -59,25 +61,25 @@ def _add_product(
 def add_weight_gradient(
     inputs: np.ndarray,
     pixels: np.ndarray,
-    taps: np.ndarray,
+    elements: np.ndarray,
     slopes: np.ndarray,
     row_starts: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
-    """Add to `gradient` (taps + 1, channels), given the loss's `slopes` at the outputs.
+    """Add to `gradient` (elements + 1, channels), given the loss's `slopes` at the outputs.
 
-    row_starts: int32, 0, channels, 2 channels and so on, for each tap at least.
+    row_starts: int32, 0, channels, 2 channels and so on, for each element at least.
     """
     channels, summed = gradient.shape[1], pointer(gradient)
     for start in range(0, len(pixels), _CHUNK):
         count, own = min(_CHUNK, len(pixels) - start), at(pointer(slopes), start * channels)
-        transposed = Indexed(pointer(inputs), pointer(taps), at(pointer(pixels), start))
-        _add_product(transposed, len(taps), count, own, channels, summed, pointer(row_starts))
+        transposed = Indexed(pointer(inputs), pointer(elements), at(pointer(pixels), start))
+        _add_product(transposed, len(elements), count, own, channels, summed, pointer(row_starts))
         for channel in range(0, channels, LANES):
-            bias = load(summed, len(taps) * channels + channel, LANES)
+            bias = load(summed, len(elements) * channels + channel, LANES)
             for i in range(count):
                 bias += load(own, i * channels + channel, LANES)
-            store(summed, len(taps) * channels + channel, bias)
+            store(summed, len(elements) * channels + channel, bias)
 
 
 @kernel

@@ -89,7 +89,7 @@ def draw_examples(
     ]
     labelled = sum(map(len, parts))
 
-    belonging = objects.facings[:, sources.facing]
+    belonging = objects.facing_shares[:, sources.facing]
     own, strangers = (
         np.sort(np.resize(rng.permutation(np.flatnonzero(among)), count // _REAL * among.any()))
         for among in (belonging > _OWN, objects.exact & (belonging < _STRANGER))
