@@ -52,7 +52,9 @@ def test_faces_in_all_poses(face68, posed_faces):
 def test_align_chooses_the_side_that_a_profile_faces(bundled, posed_faces):
     profiles = [face for face in posed_faces if abs(face.pose.yaw) > 60]
     shapes = [bundled.align(face.image, face.box) for face in profiles]
-    yaws = [lbf.head_pose(s).yaw * np.sign(f.pose.yaw) for s, f in zip(shapes, profiles, strict=True)]
+    yaws = [
+        lbf.head_pose(s).yaw * np.sign(f.pose.yaw) for s, f in zip(shapes, profiles, strict=True)
+    ]
     assert np.mean(np.array(yaws) > 45) >= 0.9
 
 
@@ -67,8 +69,12 @@ def test_crowds(face68):
 def test_the_recipe_in_miniature(monkeypatch, tmp_path, photo):
     large, small, extras = sources.faces_300w(), sources.faces_aflw(), sources.extras()
     few = lbf.Extras(extras.crops[:50], extras.scenes[:4], extras.backgrounds[:20])
-    monkeypatch.setattr(sources, "faces_300w", lambda: sources.Split(large.training[:150], large.validation[:5]))
-    monkeypatch.setattr(sources, "faces_aflw", lambda: sources.Split(small.training[:300], small.validation[:20]))
+    monkeypatch.setattr(
+        sources, "faces_300w", lambda: sources.Split(large.training[:150], large.validation[:5])
+    )
+    monkeypatch.setattr(
+        sources, "faces_aflw", lambda: sources.Split(small.training[:300], small.validation[:20])
+    )
     monkeypatch.setattr(sources, "extras", lambda: few)
     tiny = {"samples": 3000, "forest_samples": 1000, "judge_samples": 1500, "candidates": 64}
     for settings in (recipe.TEACHER, recipe.FACE68, recipe.FACE68_FAST):
@@ -80,7 +86,11 @@ def test_the_recipe_in_miniature(monkeypatch, tmp_path, photo):
     recipe.main(tmp_path)
     for name in ("face68", "face68-fast"):
         made, shipped = lbf.load(tmp_path / f"{name}.lbf"), lbf.load(name)
-        assert (made.layout, made.terms, repr(made)) == (shipped.layout, shipped.terms, repr(shipped))
+        assert (made.layout, made.terms, repr(made)) == (
+            shipped.layout,
+            shipped.terms,
+            repr(shipped),
+        )
         assert lbf.evaluate(made, large.validation).mean < 15
 
 
@@ -124,3 +134,11 @@ def test_the_error_reported_for_fish_that_face_both_ways(data_folder, caplog):
     standard_error = result.errors.std() / record["held_out"] ** 0.5
     assert abs(record["held_out_error"] - result.mean) < 2 * standard_error
     assert "mirror images" in caplog.text
+
+
+def test_a_bundled_model_gets_a_new_detector_from_frontal_faces(fast, photo, caplog):
+    frontal = sources.faces_300w().training[:150]
+    tiny = {"judge_samples": 2000, "gate_samples": 4000, "detector_samples": 3000}
+    model = lbf.train_detector(fast, frontal, detector_trees=64, gate_trees=128, **tiny)
+    assert len(model.views) == 1 and "no side view" in caplog.text
+    assert len(model.find(photo)) >= 1

@@ -23,7 +23,7 @@ from lbf.training.data.checks import checked
 from lbf.training.data.extras import Extras
 from lbf.training.data.summary import Summary, summarise
 from lbf.training.data.training_set import TrainingSet
-from lbf.training.data.views import count_facings
+from lbf.training.data.views import count_facings, has_both_views
 from lbf.training.presets import FEW, configure
 from lbf.training.run import Progress, Run
 from lbf.training.validation import checked_validation, choose_held
@@ -31,6 +31,7 @@ from lbf.training.validation import checked_validation, choose_held
 log = logging.getLogger("lbf")
 _PILOT_HELD = 0.2  # the share that is held out where that costs the model nothing
 _HELD, _HELD_SHARES = 40, (0.02, 0.1)  # otherwise so many samples, kept within these shares
+_MOST_WINDOWS = 1000  # of a network, to each sample: about what the bundled models have seen
 _CROP_DETAIL = 2  # crop pixels to one of the finest patch, so that warping them blurs little
 
 
@@ -118,20 +119,24 @@ def train_detector(
     kept = dict(model.training["config"])
     for name in {"phases", "side_phases"} & kept.keys():
         kept[name] = tuple(PhasePlan(**plan) for plan in kept[name])
-    config = Config(**kept | settings)
-    if config.side_yaw != kept.get("side_yaw", 0):
+    if Config(**kept | settings).side_yaw != kept.get("side_yaw", 0):
         raise InputError("side_yaw cannot change, since the model's views stay as they are")
-    _check_detector(config)
     with threadpool_limits(1):
         summary = summarise(data, model.any_rotation, True)
         summary = replace(summary, mean=model.aligner.fitter.means[0])
+        config, views = Config(**kept), [replace(view, gate=None) for view in model.views]
+        windows = min(config.network_windows, _MOST_WINDOWS * len(data))
+        if config.side_yaw and not has_both_views(summary.yaws, config.side_yaw):
+            log.warning("The data have too few profiles, so the new model has no side view.")
+            config, views, windows = replace(config, side_yaw=0), views[:1], 0
+        config = replace(replace(config, network_windows=windows), **settings)
+        _check_detector(config)
         is_held = choose_held(data, _PILOT_HELD, seed)
         labelled, extras = _load(summary, config, threads), extras or Extras()
         run = Run(summary, labelled, config, is_held, extras, seed, threads, learns_all=True)
         # The new judges are to expect the errors that the old ones did.
-        pairs = zip(model.views, run.views(), strict=True)
+        pairs = zip(views, run.views(), strict=True)
         errors = [holdout.expected(view.cascade) for view, (_, holdout) in pairs]
-        views = [replace(view, gate=None) for view in model.views]
         new = run.complete(views, errors, progress or _ignore)
     return replace(
         model,

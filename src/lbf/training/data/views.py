@@ -38,7 +38,7 @@ def split_views(labelled: TrainingSet, yaws: np.ndarray, config: Config) -> list
     in_front = np.flatnonzero(abs(yaws) < config.side_yaw + _OVERLAP)
     aside = np.flatnonzero(abs(yaws) > config.side_yaw - _OVERLAP)
     mirror = labelled.layout.mirror
-    if min(len(in_front), (abs(yaws) > config.side_yaw).sum()) < _LEAST_OBJECTS or not mirror:
+    if not (mirror and has_both_views(yaws, config.side_yaw)):
         raise InputError(
             f"side_yaw is {config.side_yaw}, but a second view needs a layout with a 3-D mean and a"
             f" mirror map, and {_LEAST_OBJECTS} samples on either side of that yaw"
@@ -49,6 +49,11 @@ def split_views(labelled: TrainingSet, yaws: np.ndarray, config: Config) -> list
     side = replace(side, mean=mean_shape(side.shapes), layout=replace(side.layout, mirror=None))
     side_config = replace(config, phases=config.side_phases or config.phases)
     return [ViewData(front, config), ViewData(side, side_config, mirrored=True)]
+
+
+def has_both_views(yaws: np.ndarray, side_yaw: float) -> bool:
+    aside = int((abs(yaws) > side_yaw).sum())
+    return min(aside, len(yaws) - aside) >= _LEAST_OBJECTS
 
 
 def count_facings(config: Config) -> int:
