@@ -32,13 +32,16 @@ def boxed(rng):
 @pytest.mark.parametrize("draw", [any_way_up, facing_both_ways, boxed])
 @pytest.mark.parametrize("pilot", [False, True])
 def test_the_held_out_error_is_that_of_new_samples(draw, pilot, caplog):
-    rng = np.random.default_rng(0)
-    data = [draw(rng) for _ in range(300)]
     settings = {name: value for name, value in SMALL.items() if not (pilot and name == "phases")}
-    with caplog.at_level(logging.INFO, "lbf"):
-        model = lbf.train(data[:200], **settings)
-    record = model.training
-    assert f"Held-out error: {record['held_out_error']:.2f}%" in caplog.text
-    # A mean of 20 or 40 errors with a long tail is rough. Fits from good starts give about a third.
-    for key, find in [("held_out_error", False)] + [("found_error", True)] * (draw is boxed):
-        assert 0.6 < record[key] / lbf.evaluate(model, data[200:], find=find).mean < 2
+    figures = [("held_out_error", False)] + [("found_error", True)] * (draw is boxed)
+    reported = measured = np.zeros(len(figures))
+    # A mean of 20 or 40 errors with a long tail is rough, so three sets are summed.
+    for rng in map(np.random.default_rng, range(3)):
+        data = [draw(rng) for _ in range(300)]
+        with caplog.at_level(logging.INFO, "lbf"):
+            model = lbf.train(data[:200], **settings)
+        assert f"Held-out error: {model.training['held_out_error']:.2f}%" in caplog.text
+        reported = reported + [model.training[key] for key, _ in figures]
+        measured = measured + [lbf.evaluate(model, data[200:], find=f).mean for _, f in figures]
+    # Fits from good starts give about a third.
+    assert ((reported / measured > 0.6) & (reported / measured < 1.7)).all()
