@@ -175,18 +175,26 @@ def window_sums(detector, patch):
 
 
 def network_inputs(levels):
-    """log2((levels + 3) / 64), with straight lines between the powers of two."""
-    return np.interp(levels + 3.0, 2.0 ** np.arange(10), np.arange(10) - 6)
+    """log2((levels + 3) / 64), with straight lines between the powers of two, in 256ths."""
+    return np.floor(256 * np.interp(levels + 3.0, 2.0 ** np.arange(10), np.arange(10) - 6)) / 256
 
 
-def network_outputs(layers, levels):
-    """(..., rows, columns, 16) for the windows of `levels` (..., H, W), in float64."""
+def network_outputs(layers, levels, fixed=True):
+    """(..., rows, columns, 16) for the windows of `levels` (..., H, W).
+
+    They are in fixed point, as in inference, or else in float64, as training wants them.
+    """
     values = network_inputs(levels)[..., None]
     for layer in layers:
+        filters, bias = layer.weights[:-1].astype(float), layer.weights[-1].astype(float)
+        if fixed:
+            filters, bias = np.rint(filters * 2**13) / 2**13, np.rint(bias * 2**21) / 2**21
         windows = sliding_window_view(values, (layer.size, layer.size), axis=(-3, -2))
         windows = windows[..., :: layer.stride, :: layer.stride, :, :, :]
-        filters = layer.weights[:-1].reshape(layer.size, layer.size, -1, layer.channels)
-        made = np.tensordot(windows, filters, [(-2, -1, -3), (0, 1, 2)]) + layer.weights[-1]
+        filters = filters.reshape(layer.size, layer.size, -1, layer.channels)
+        made = np.tensordot(windows, filters, [(-2, -1, -3), (0, 1, 2)]) + bias
+        if fixed:
+            made = np.floor(made * 256 + 0.5).clip(-32768, 32767) / 256
         values = made.clip(0)
     return made
 

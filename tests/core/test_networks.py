@@ -20,9 +20,9 @@ from lbf.training.networks.descent import gradients
 
 
 def any_network(rng):
-    sizes = rng.permutation([rng.integers(4, 6), *rng.integers(1, 4, rng.integers(3))]).tolist()
+    sizes = [2 * int(rng.integers(2, 4)), *rng.integers(1, 4, rng.integers(3)).tolist()]
     widths = [*(16 * rng.integers(1, 4, len(sizes) - 1)).tolist(), 16]
-    strides = [int(rng.integers(size)) + 1 for size in sizes]
+    strides = [int(rng.choice([2, 4])), *(int(rng.integers(size)) + 1 for size in sizes[1:])]
     return random_network(rng, zip(sizes, strides, widths, strict=True), 4)
 
 

@@ -110,7 +110,7 @@ class LayerRecord:
     size: int
     stride: int
     channels: int
-    weights_at: int  # in floats, from the start of the network's weights
+    weights_at: int  # in words, from the start of the network's weights
 
 
 IMAGE, PROGRAM, FACING, STAGE = map(

@@ -333,18 +333,32 @@ def average(left: Any, right: Any) -> Any:
     return left, emit
 
 
+def _pair_products(builder: Any, x: Any, y: Any) -> Any:
+    lanes = x.type.count
+    wide, order = ir.VectorType(_I32, lanes), ir.VectorType(_I32, lanes // 2)
+    products = builder.mul(builder.sext(x, wide), builder.sext(y, wide))
+    sides = (ir.Constant(order, list(range(i, lanes, 2))) for i in (0, 1))
+    return builder.add(*(builder.shuffle_vector(products, products, side) for side in sides))
+
+
 @_primitive
 def pair_products(left: Any, right: Any) -> Any:
     """left[0] * right[0] + left[1] * right[1], and so on: from two int16 vectors, as int32."""
-    result = _VectorType(types.int32, left.lanes // 2)
+    return _VectorType(types.int32, left.lanes // 2), lambda _, b, x, y: _pair_products(b, x, y)
+
+
+@_primitive
+def word_products(vector: Any, word: Any) -> Any:
+    """Each lane times one 32-bit `word`. An int32 holds two int16, whose products are summed."""
 
     def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
-        wide, order = ir.VectorType(_I32, left.lanes), ir.VectorType(_I32, result.lanes)
-        products = builder.mul(builder.sext(x, wide), builder.sext(y, wide))
-        sides = (ir.Constant(order, list(range(i, left.lanes, 2))) for i in (0, 1))
-        return builder.add(*(builder.shuffle_vector(products, products, side) for side in sides))
+        y = _spread(builder, y, vector.lanes)
+        if isinstance(vector.dtype, types.Float):
+            return builder.fmul(x, y)
+        pairs = ir.VectorType(ir.IntType(16), 2 * vector.lanes)
+        return _pair_products(builder, builder.bitcast(x, pairs), builder.bitcast(y, pairs))
 
-    return result, emit
+    return vector, emit
 
 
 @_primitive

@@ -50,6 +50,8 @@ class Network:
             require(0 < made <= _MOST_CHANNELS and made % LANES == 0, "a layer has odd channels")
             require_array(layer.weights, "a layer", np.float32, layer.size**2 * given + 1, made)
             given = made
+        first = self.layers[0]  # kernels read values in pairs, and it has only one channel
+        require(first.size % 2 == first.stride % 2 == 0, "a first layer has an odd size or stride")
         require(given == OUTPUTS, f"a network does not have {OUTPUTS} outputs")
         require(self.window <= _LARGEST_WINDOW, "a network's window is too large")
         require(4 <= self.scale <= self.window, "a network's scale is out of range")

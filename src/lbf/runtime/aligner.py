@@ -43,9 +43,7 @@ class Aligner:
         self._facings = np.arange(len(self.fitter.means))
         # Searching beside the box would take a short cascade many times as long as its fit.
         self._retries = bool(detector) and len(first.cascade.phases) > COARSE_PHASES
-        self._steadies = self._retries and bool(self.verifier)
         self.second_try = max(
-            policy.SHAKY * self._steadies,
             policy.WRONG_VIEW * (len(self._facings) > 1),
             policy.FAILED * self._retries,
         )
@@ -66,8 +64,6 @@ class Aligner:
         for facing in self._facings[1:].tolist() if poor.score < policy.WRONG_VIEW else ():
             other = self.fitter.fit_boxes(image, facing)
             best = other if other.score > max(best.score, policy.FAILED) else best
-        if self._steadies and policy.FAILED <= best.score < policy.SHAKY:
-            return best.blend(self.fitter.refit(image, best), 1)
         if best.score >= policy.FAILED or not self._retries:
             return best
         box = Pose.of_boxes(image.box[None])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lbf.geometry.similarity import Pose
-from lbf.kernels.network import OUTPUTS, run_network
+from lbf.kernels.network import ACTIVATION_BITS, OUTPUTS, WEIGHT_BITS, run_network
 from lbf.kernels.records import LAYER, TILE, WINDOW
 from lbf.kernels.simd import LANES
 from lbf.parameters.network import FACINGS, LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y, Network
@@ -46,12 +46,12 @@ class NetworkRunner:
             network.scale, LEVEL_STEP, (self._border - 1) / 2, self._stride, self._stride
         )
         self._layers = np.zeros(len(network.layers), LAYER)
-        weights, start = [layer.weights.ravel() for layer in network.layers], 0
-        for record, layer in zip(self._layers, network.layers, strict=True):
+        weights, start = [_fixed_point(layer.weights) for layer in network.layers], 0
+        for record, layer, own in zip(self._layers, network.layers, weights, strict=True):
             record["size"], record["stride"] = layer.size, layer.stride
             record["channels"], record["weights_at"] = layer.channels, start
-            start += layer.weights.size
-        self._weights = aligned_bytes(4 * start).view(np.float32)
+            start += own.size
+        self._weights = aligned_bytes(4 * start).view(np.int32)
         self._weights[:] = np.concatenate(weights)
         self._most_elements = max(len(layer.weights) for layer in network.layers)
         # The most values that a layer gives for each pixel of a patch.
@@ -65,7 +65,7 @@ class NetworkRunner:
         width, height = int(tiles["width"].max()), int(tiles["height"].max())
         pixels = (width + self._border + LANES) * (height + self._border)
         values = -(-int(self._density * pixels) // LANES) * LANES + LANES
-        buffers = aligned_bytes(8 * values, clear=False).view(np.float32).reshape(2, values)
+        buffers = aligned_bytes(4 * values, clear=False).view(np.int16).reshape(2, values)
         offsets = np.empty(pixels + self._most_elements, np.int32)
         room = width * height // self._stride**2 + _ROOM
         network = self._border, self._stride, float(least), self._layers, self._weights
@@ -92,8 +92,17 @@ class NetworkRunner:
     def _decode(self, tiles: np.ndarray, windows: np.ndarray, outputs: np.ndarray) -> Sightings:
         pixel, corner = tiles["axis"][windows["tile"]], tiles["origin"][windows["tile"]]
         expected = Pose(pixel * self._scale, corner + pixel * windows["centre"])
-        # A damaged network can give anything, and fmin and fmax also replace NaN.
-        said = np.fmax(np.fmin(outputs[:, :FACINGS], _MOST_CORRECTION), -_MOST_CORRECTION).T
+        said = outputs[:, :FACINGS].clip(-_MOST_CORRECTION, _MOST_CORRECTION).T
         turn = np.exp(said[LOG_SIZE] + 1j * said[ROLL])
         within = Pose(turn, said[SHIFT_X] + 1j * said[SHIFT_Y])
         return Sightings(within.then(expected), outputs[:, LOG_ODDS], outputs[:, FACINGS:])
+
+
+def _fixed_point(weights: np.ndarray) -> np.ndarray:
+    """A layer's weights and bias as the kernel's words, flat."""
+    scaled = weights.astype(float) * 2**WEIGHT_BITS
+    filters = np.rint(scaled[:-1]).clip(-32767, 32767).astype(np.int16)
+    pairs = filters.reshape(-1, 2, filters.shape[1]).transpose(0, 2, 1).ravel().view(np.int32)
+    rounding = 2 ** (WEIGHT_BITS - 1)  # since the kernel's shift rounds down
+    bias = np.rint(scaled[-1] * 2**ACTIVATION_BITS + rounding).clip(-(2**30), 2**30)
+    return np.concatenate([pairs, bias.astype(np.int32)])

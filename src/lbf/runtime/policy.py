@@ -20,7 +20,6 @@ STEADY_FITS = 3  # the least that outvote one stray fit, where fits are a large 
 CAREFUL_FITS = 7  # 4% less error than one, where a decoding or another detector costs far more
 
 # Aligning from a box.
-SHAKY = 0.6  # a score below which a long cascade takes the mean of two fits
 WRONG_VIEW = 0.15  # a score of the first view below which the others are tried too
 FAILED = 0.1  # a score below which a fit is tried again: 3% less error for 6% more time
 RETRY_SHIFTS = np.array([0.17, -0.17, 0.15j, -0.12j])  # how far off detectors' worst boxes are
@@ -46,12 +45,12 @@ GATE_WEIGHT = 0.7  # in a found score's geometric mean: the gate has seen far mo
 NETWORK_TURNS = 4  # likewise, for 45 degrees either way
 # Objects are looked for in all directions from this many times the detector's smallest size, and
 # from this share of the image's shorter side. That adds at most three quarters to the scan.
-TURNED_SIZE, TURNED_SHARE = 2, 0.125
-PROPOSED_LOG_ODDS = -0.5  # about 100 windows of a photo pass: twice as many add a face in 100
+TURNED_SIZE, TURNED_SHARE = 2, 1 / 7
+PROPOSED_LOG_ODDS = -0.8  # about 150 windows of a photo pass: twice as many add under 1% of faces
 LEAST_PROPOSALS, PIXELS_PER_PROPOSAL = 2000, 100  # a limit that only a useless proposer meets
 # The verifier learned from as many objects as hard backgrounds. In a search objects are rarer than
 # that, by these log odds: in general, where one is expected, and besides if it is not upright.
-RARITY, EXPECTED_RARITY, TURNED_RARITY = 4.6, 2.5, 2.0
+RARITY, EXPECTED_RARITY, TURNED_RARITY = 3.1, 1.5, 2.0
 UPRIGHT = np.radians(60)
 FIRST_LOOK_WEIGHT = 0.4  # in the mean of two looks, which is fooled less often than either
 FIRST_LOOK_SLACK = 2.0  # log odds that a second look, from the right place, can still add

@@ -3,10 +3,21 @@
 import numpy as np
 from numpy import float32, int32
 
-from lbf.kernels.convolution import ROWS, Extent, Indexed, convolve, row_products, write_offsets
+from lbf.kernels.convolution import ROWS, Extent, Indexed, row_products, write_offsets
 from lbf.kernels.jit import kernel, part
-from lbf.kernels.network import write_logarithms
-from lbf.kernels.simd import LANES, Pointer, at, load, pointer, splat, store, where
+from lbf.kernels.network import ACTIVATION_BITS, logarithms
+from lbf.kernels.simd import (
+    LANES,
+    Pointer,
+    at,
+    convert,
+    load,
+    maximum,
+    pointer,
+    splat,
+    store,
+    where,
+)
 
 _CHUNK = 256  # output pixels at a time, whose windows and gradients then stay in the L1 cache
 
@@ -14,7 +25,9 @@ _CHUNK = 256  # output pixels at a time, whose windows and gradients then stay i
 @kernel
 def to_inputs(levels: np.ndarray, inputs: np.ndarray) -> None:
     """What a network sees of uint8 `levels`, whose number is a multiple of 16."""
-    write_logarithms(pointer(levels), levels.size, pointer(inputs))
+    for i in range(0, levels.size, LANES):
+        whole = logarithms(load(pointer(levels), i, LANES))
+        store(pointer(inputs), i, convert(whole, float32) * 2.0**-ACTIVATION_BITS)
 
 
 @kernel
@@ -29,12 +42,21 @@ def forward(
     outputs: np.ndarray,
 ) -> None:
     """Fill `outputs`, and the int32 offsets `pixels` and `elements`, which gradients need."""
-    write_offsets(Extent(*inputs.shape), size, stride, pointer(pixels), pointer(elements))
+    write_offsets(Extent(*inputs.shape), size, stride, 0, pointer(pixels), pointer(elements))
     windows = Indexed(pointer(inputs), pointer(pixels), pointer(elements))
-    channels = weights.shape[1]
-    convolve(
-        windows, len(pixels), len(elements), pointer(weights), channels, floor, pointer(outputs)
+    rows, depth, channels, zero = (
+        len(pixels),
+        len(elements),
+        weights.shape[1],
+        splat(0, float32, LANES),
     )
+    for first in range(0, rows, ROWS):
+        for channel in range(0, channels, LANES):
+            own = at(pointer(weights), channel)
+            sums = row_products(windows, first, rows, depth, own, channels, zero)
+            for i in range(ROWS):
+                value = maximum(sums[i] + load(own, depth * channels, LANES), floor)
+                store(pointer(outputs), min(first + i, rows - 1) * channels + channel, value)
 
 
 @part
@@ -50,7 +72,9 @@ def _add_product(
     """Add `left` (rows, depth) @ `right` (depth, width) to the rows at `target_rows`."""
     for first in range(0, rows, ROWS):
         for column in range(0, width, LANES):
-            sums = row_products(left, first, rows, depth, at(right, column), width)
+            sums = row_products(
+                left, first, rows, depth, at(right, column), width, splat(0, float32, LANES)
+            )
             for i in range(ROWS):
                 if first + i < rows:
                     place = target_rows[first + i] + column
