@@ -79,7 +79,7 @@ def test_a_network_writes_within_its_scratch(rng):
     def guarded(images, *arguments):
         """Run the kernel on scratch arrays of the same sizes that have marks behind them."""
         *given, buffers, offsets, windows, outputs = arguments
-        values = np.full((2, buffers.shape[1] + 64), 7, np.float32)
+        values = np.full((2, buffers.shape[1] + 64), 7, np.int16)
         numbers = np.full(len(offsets) + 64, 7, np.int32)
         guards.extend([values[:, buffers.shape[1] :], numbers[len(offsets) :]])
         return run(images, *given, values, numbers, windows, outputs)
@@ -95,7 +95,7 @@ def test_a_network_writes_within_its_scratch(rng):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 50_000), (50_000, 2), (40, 1500), (64, 64)])
 def test_a_detector_that_passes_everything_on_images_of_any_shape(shape):
     rng, (model, _) = np.random.default_rng(0), opened("format1-face")
-    network = random_network(rng, [(1, 1, 16), (4, 4, 16), (3, 1, 16)], 12)
+    network = random_network(rng, [(4, 4, 16), (3, 1, 16)], 12)
     network.layers[-1].weights[:] = 0
     network.layers[-1].weights[-1, LOG_ODDS] = 9
     model = replace(model, detector=NetworkDetector(network, network, 36))
@@ -113,7 +113,7 @@ def test_the_gradients_are_the_finite_differences(rng):
     targets = rng.normal(size=(count, 16))
 
     def outputs(layers):
-        return oracle.network_outputs(layers, windows)[:, 0, 0]
+        return oracle.network_outputs(layers, windows, fixed=False)[:, 0, 0]
 
     found, said = gradients(network, windows, lambda said: said - targets)
     assert np.allclose(said, outputs(network.layers), atol=1e-4)

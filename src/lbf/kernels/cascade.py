@@ -26,13 +26,16 @@ from lbf.kernels.simd import (
     Pointer,
     align,
     at,
+    bits,
     load,
     pointer,
+    ramp,
     recast,
     record,
     splat,
     store,
     total,
+    where,
 )
 from lbf.kernels.trees import anchor_points, padded, regress, walk_trees
 
@@ -112,6 +115,14 @@ def _write_visibility(outputs: Pointer[float32], landmarks: int, visible: Pointe
 def _hide_outside(image: ImageRecord, landmarks: int, fit: Pointer[float32]) -> None:
     visible, edge = at(fit, _fit_layout(landmarks).visible), float32(-0.5)
     right, bottom = float32(image.width) + edge, float32(image.height) + edge
+    if 2 * landmarks >= LANES:  # mostly all are inside, which a few vectors show
+        limits = where(ramp(int32, LANES) & 1 > 0, splat(bottom, float32, LANES), right)
+        outside = limits < edge
+        for i in range(0, 2 * landmarks, LANES):
+            coordinates = load(fit, min(i, 2 * landmarks - LANES), LANES)
+            outside |= (coordinates < edge) | (coordinates > limits)
+        if not bits(outside):
+            return
     for i in range(landmarks):
         x, y = fit[2 * i], fit[2 * i + 1]
         inside = (x >= edge) & (x <= right) & (y >= edge) & (y <= bottom)

@@ -59,15 +59,13 @@ class Model(Parameters):
             shape = self._shape(start)
             fit = fitter.fit(ImageRefs.of(image), shape, fitter.facings_of(shape))
             return Shape(fit.block[0])
-        reference = ImageRefs.of(image, box)
         if aligner.careful:
-            return Shape(aligner.align(reference).block[0])
+            return Shape(aligner.align(ImageRefs.of(image, box)).block[0])
         # The same as that, but for the usual case it spares a tenth of a fast model's time.
-        first = fitter.fit_box(reference)
+        first = fitter.fit_box(image, box)
         if first.item(fitter.fit_layout.score) < aligner.second_try:
-            return Shape(
-                aligner.try_again(reference, Fits(first[None], fitter.fit_layout)).block[0]
-            )
+            poor = Fits(first[None], fitter.fit_layout)
+            return Shape(aligner.try_again(ImageRefs.of(image, box), poor).block[0])
         return Shape(first)
 
     def align_many(

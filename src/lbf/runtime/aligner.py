@@ -61,9 +61,11 @@ class Aligner:
     def try_again(self, image: ImageRefs, poor: Fits) -> Fits:
         """What more fits make of the first view's poor one: the worse it is, the more are tried."""
         best = poor
-        for facing in self._facings[1:].tolist() if poor.score < policy.WRONG_VIEW else ():
+        for facing in self._other_facings(poor) if poor.score < policy.WRONG_VIEW else ():
             other = self.fitter.fit_boxes(image, facing)
             best = other if other.score > max(best.score, policy.FAILED) else best
+            if best.score >= policy.RIGHT_VIEW:
+                break
         if best.score >= policy.FAILED or not self._retries:
             return best
         box = Pose.of_boxes(image.box[None])
@@ -128,6 +130,11 @@ class Aligner:
             return found if len(found) else self.verifier.confirm(image, places[1:], demand)[:1]
         fits = self.fitter.fit(image, places.to_image(self.fitter.means[facing]), facing)
         return self.fitter.refit(image, fits.best(), policy.STEADY_FITS)
+
+    def _other_facings(self, fit: Fits) -> list[int]:
+        """All but the first facing, with the one that `fit` leans to in front."""
+        (distances,) = self.fitter.facing_distances(fit).tolist()
+        return sorted(range(1, len(distances)), key=distances.__getitem__)
 
     def _align_carefully(self, image: ImageRefs) -> Fits:
         box = image.box

@@ -21,10 +21,12 @@ class Demand(NamedTuple):
     expected: bool = False
 
 
-def odds_against(image: ImageRefs, sizes: np.ndarray) -> Any:
+def odds_against(image: ImageRefs, sizes: np.ndarray, least: float = 1) -> Any:
     """By what to divide the odds of objects of these `sizes`.
 
-    A large image has so many small places that some look right by chance.
+    A large image has so many small places that some look right by chance. An object that fills
+    much of its image has few, and its odds are raised, at most by 1 / `least`.
     """
     width, height = image.sides
-    return np.maximum(width * height / sizes**2 / policy.CHANCE_PLACES, 1)
+    places = width * height / sizes**2
+    return np.maximum(places / policy.CHANCE_PLACES, (places / policy.FEW_PLACES).clip(least, 1))

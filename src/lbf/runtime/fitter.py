@@ -44,6 +44,7 @@ class Fitter:
             self.means - self.means.mean(axis=1)[:, None],
         )
         self._units = self._centred / np.linalg.norm(self._centred, axis=1, keepdims=True)
+        self._idle: list[tuple[ImageRefs, np.ndarray]] = []  # one for each thread at most
         self._handicaps = np.array([[view.handicap for view in self.views]], float)
 
     @staticmethod
@@ -67,10 +68,23 @@ class Fitter:
         self._run(images, facing, fits)
         return fits
 
-    def fit_box(self, image: ImageRefs, facing: int = 0) -> np.ndarray:
-        """`fit_boxes(image).block[0]`, without the wrapping that a fast model would notice."""
-        fit, scratch = np.empty(self._size, _FLOAT), np.empty(self._scratch_bytes, _BYTE)
-        run_cascade(self._code, image.records, facing, fit, scratch)
+    def fit_box(self, image: Any, box: Any) -> np.ndarray:
+        """`fit_boxes(ImageRefs.of(image, box)).block[0]`, for a fast model.
+
+        Making a reference and scratch would add a twentieth to its time, so calls hand those on.
+        """
+        try:
+            reference, scratch = tools = self._idle.pop()
+            reference.refer_to(image, box)
+        except IndexError:
+            reference, scratch = tools = (
+                ImageRefs.of(image, box),
+                np.empty(self._scratch_bytes, _BYTE),
+            )
+        fit = np.empty(self._size, _FLOAT)
+        run_cascade(self._code, reference.records, 0, fit, scratch)
+        reference.release()
+        self._idle.append(tools)
         return fit
 
     def fit_medians(self, image: ImageRefs, poses: Pose, facings: np.ndarray, count: int) -> Fits:

@@ -58,6 +58,14 @@ class ImageRefs:
     def concatenate(parts: Sequence["ImageRefs"]) -> "ImageRefs":
         return ImageRefs(np.concatenate([part.records for part in parts]), tuple(parts))
 
+    def refer_to(self, image: Any, box: Any) -> None:
+        """Make a single reference that of another image and box, as `of` would give it."""
+        self._owned = _describe(self.records, 0, image, box)
+
+    def release(self) -> None:
+        """Let go of the image. No kernel may get this reference before `refer_to`."""
+        self._owned = None
+
     @property
     def sides(self) -> tuple[int, int]:
         """The width and the height of the first image."""

@@ -36,6 +36,13 @@ class Sightings:
         return Sightings(self.poses[chosen], self.log_odds[chosen], self.facing_logits[chosen])
 
 
+_NOTHING = Sightings(
+    Pose(np.empty(0, complex), np.empty(0, complex)),
+    np.empty(0, np.float32),
+    np.empty((0, OUTPUTS - FACINGS), np.float32),
+)
+
+
 class NetworkRunner:
     """A network, ready to run from any number of threads."""
 
@@ -61,7 +68,7 @@ class NetworkRunner:
     def scan(self, image: ImageRefs, tiles: np.ndarray, least: float) -> Sightings:
         """The windows of `tiles` whose log odds reach `least`."""
         if not len(tiles):
-            return self._decode(tiles, np.empty(0, WINDOW), np.empty((0, OUTPUTS), np.float32))
+            return _NOTHING
         width, height = int(tiles["width"].max()), int(tiles["height"].max())
         pixels = (width + self._border + LANES) * (height + self._border)
         values = -(-int(self._density * pixels) // LANES) * LANES + LANES
@@ -78,7 +85,7 @@ class NetworkRunner:
             windows.append(found[:count].tobytes())
             outputs.append(values_found[:count].copy())
         joined = np.frombuffer(b"".join(windows), WINDOW)
-        return self._decode(tiles, joined, np.concatenate(outputs))
+        return self._decode(tiles, joined, np.concatenate(outputs)) if len(joined) else _NOTHING
 
     def look(self, image: ImageRefs, poses: Pose) -> Sightings:
         """One window on each of the objects that are supposed at `poses` (N,)."""

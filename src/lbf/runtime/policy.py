@@ -21,6 +21,7 @@ CAREFUL_FITS = 7  # 4% less error than one, where a decoding or another detector
 
 # Aligning from a box.
 WRONG_VIEW = 0.15  # a score of the first view below which the others are tried too
+RIGHT_VIEW = 0.5  # and the score of one of those, from which the rest are spared
 FAILED = 0.1  # a score below which a fit is tried again: 3% less error for 6% more time
 RETRY_SHIFTS = np.array([0.17, -0.17, 0.15j, -0.12j])  # how far off detectors' worst boxes are
 WHOLE_IMAGE = 0.95  # a box that covers this share of both sides says "the object is in here"
@@ -51,6 +52,9 @@ LEAST_PROPOSALS, PIXELS_PER_PROPOSAL = 2000, 100  # a limit that only a useless 
 # The verifier learned from as many objects as hard backgrounds. In a search objects are rarer than
 # that, by these log odds: in general, where one is expected, and besides if it is not upright.
 RARITY, EXPECTED_RARITY, TURNED_RARITY = 3.1, 1.5, 2.0
+# One that would tile its image less often than this has its odds raised to match, up to 4 times:
+# on validation scenes, no false face so large comes near a passing score.
+FEW_PLACES, LEAST_ODDS_AGAINST = 100, 0.25
 UPRIGHT = np.radians(60)
 FIRST_LOOK_WEIGHT = 0.4  # in the mean of two looks, which is fooled less often than either
 FIRST_LOOK_SLACK = 2.0  # log odds that a second look, from the right place, can still add

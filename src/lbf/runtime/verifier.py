@@ -54,7 +54,8 @@ class Verifier:
         if demand.expected:
             seen.log_odds[:] -= policy.EXPECTED_RARITY
             return seen
-        seen.log_odds[:] -= policy.RARITY + np.log(odds_against(image, seen.poses.size))
+        against = odds_against(image, seen.poses.size, policy.LEAST_ODDS_AGAINST)
+        seen.log_odds[:] -= policy.RARITY + np.log(against)
         if not demand.any_rotation:
             seen.log_odds[abs(np.angle(seen.poses.axis)) > policy.UPRIGHT] -= policy.TURNED_RARITY
         return seen

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
+import numpy as np
+
 from lbf.geometry.boxes import as_box
 from lbf.geometry.similarity import Pose
 from lbf.model.model import Model
@@ -34,17 +36,21 @@ class TileSweep:
         usual = policy.SWEEP_MIN_SIZE * finder.min_size
         min_size = min_size or max(usual, policy.SWEEP_SMALLEST * min(image.sides))
         self._finder, self._demand = finder, Demand(min_score, 1, any_rotation)
-        self._tiles = finder.tiles(image, min_size, None, any_rotation)
+        self._all_tiles = finder.tiles(image, min_size, None, any_rotation)
+        rounds = [self._all_tiles] if any_rotation else _rounds(self._all_tiles)
+        self._tiles = np.concatenate(rounds)
         areas = self._tiles["width"] * self._tiles["height"]
-        self._costs = (areas / max(areas.sum(), 1)).tolist()  # as shares of a round
+        self._costs = (areas * len(rounds) / max(areas.sum(), 1)).tolist()  # as shares of a round
         self._next, self._credit = 0, 0.0
 
     def advance(
         self, frame: Any, image: ImageRefs, seconds: float, taken: list[Pose]
     ) -> list[Fits]:
-        if not (due := self._due_tiles(seconds)):
+        whole = seconds >= policy.SWEEP_SECONDS
+        due = self._all_tiles if whole else self._tiles.take(self._due_tiles(seconds))
+        if not len(due):
             return []
-        windows = self._finder.propose(image, self._tiles.take(due), taken)
+        windows = self._finder.propose(image, due, taken)
         # Objects are mostly among the strongest windows, so more are tried only while some are
         # found. The next round gives the rest a new chance.
         found: list[Fits] = []
@@ -59,8 +65,6 @@ class TileSweep:
 
     def _due_tiles(self, seconds: float) -> list[int]:
         """Time earns credit, and a tile is scanned once that covers half of its cost."""
-        if seconds >= policy.SWEEP_SECONDS:
-            return list(range(len(self._costs)))
         self._credit += seconds / policy.SWEEP_SECONDS
         due: list[int] = []
         while len(due) < len(self._costs) and self._credit > self._costs[self._next] / 2:
@@ -68,6 +72,13 @@ class TileSweep:
             self._credit -= self._costs[self._next]
             self._next = (self._next + 1) % len(self._costs)
         return due
+
+
+def _rounds(tiles: np.ndarray) -> list[np.ndarray]:
+    """Turned objects are rare, so a round has the upright tiles and only one other direction."""
+    turns = np.angle(tiles["axis"]).round(3)
+    others = np.unique(turns[turns != 0])
+    return [tiles[(turns == 0) | (turns == turn)] for turn in others] or [tiles]
 
 
 class BoxSweep:
