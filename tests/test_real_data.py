@@ -29,7 +29,7 @@ def posed_faces(data_folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "error", "megabytes"), [("face68", ERR1, 12), ("face68-fast", ERR2, 2.5)]
+    ("name", "error", "megabytes"), [("face68", 4.8, 12), ("face68-fast", 5.9, 2.5)]
 )
 def test_bundled_models_from_boxes(large_faces, name, error, megabytes):
     assert lbf.evaluate(lbf.load(name), large_faces).mean <= error
@@ -39,13 +39,13 @@ def test_bundled_models_from_boxes(large_faces, name, error, megabytes):
 @pytest.mark.parametrize("alter", [iter, measures.dimmed, measures.turned])
 def test_plain_dim_and_turned_faces_are_found(face68, large_faces, alter):
     count, error, failed = measures.found_and_error(face68.find, alter(large_faces))
-    assert count >= len(large_faces) - 1 and failed == 0 and error <= ERR3
+    assert count >= len(large_faces) - 1 and failed == 0 and error <= 5.0
 
 
 def test_faces_in_all_poses(face68, posed_faces):
     result = measures.in_all_poses(face68.find, posed_faces)
     # These crops are small and their labels rough, so the errors are above those of photos.
-    assert min(result.found) >= 0.97 and max(result.errors) <= ERR4
+    assert min(result.found) >= 0.97 and max(result.errors) <= 3.35
     assert result.hidden_auc >= 0.97 and result.covered_auc >= 0.85
 
 
@@ -63,7 +63,7 @@ def test_crowds(face68):
         return face68.find(photo, min_size=25)
 
     found, false = measures.found_and_false(find, sources.scenes_wider().validation)
-    assert found >= FOUND and false <= FALSE
+    assert found >= 110 and false <= 3
 
 
 def test_the_recipe_in_miniature(monkeypatch, tmp_path, photo):
@@ -111,7 +111,7 @@ def test_training_on_fly_wings(data_folder):
 
 def test_the_quick_preset(large_faces):
     model = lbf.train(sources.faces_300w().training, "quick")
-    assert lbf.evaluate(model, large_faces).mean <= ERR5
+    assert lbf.evaluate(model, large_faces).mean <= 6.3
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_channels_and_trees(rng, contrast):
 
 
 def fit_box(model, image, box, facing):
-    return Shape(model.aligner.fitter.fit_box(ImageRefs.of(image, box), facing))
+    return Shape(model.aligner.fitter.fit_boxes(ImageRefs.of(image, box), facing).block[0])
 
 
 def assert_as_the_oracle(model, image, box):

@@ -74,13 +74,11 @@ class Fitter:
         Making a reference and scratch would add a twentieth to its time, so calls hand those on.
         """
         try:
-            reference, scratch = tools = self._idle.pop()
-            reference.refer_to(image, box)
+            tools = self._idle.pop()
         except IndexError:
-            reference, scratch = tools = (
-                ImageRefs.of(image, box),
-                np.empty(self._scratch_bytes, _BYTE),
-            )
+            tools = ImageRefs.of(np.zeros((1, 1), _BYTE)), np.empty(self._scratch_bytes, _BYTE)
+        reference, scratch = tools
+        reference.refer_to(image, box)
         fit = np.empty(self._size, _FLOAT)
         run_cascade(self._code, reference.records, 0, fit, scratch)
         reference.release()
