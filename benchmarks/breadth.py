@@ -90,7 +90,10 @@ def commands(options: Options) -> None:
         photos, large = link_photos(folder, faces), folder / "large.jpg"
         Image.fromarray(inputs()["24 megapixels"]).save(large, quality=90)
         clip, anew = DATA / "video" / "franck.mp4", "--overwrite"
-        report, sheet = ["--overwrite", "--report", folder / "r.html"], ["--sheet", folder / "s.png"]
+        report, sheet = (
+            ["--overwrite", "--report", folder / "r.html"],
+            ["--sheet", folder / "s.png"],
+        )
         uncompiled = ["env", f"NUMBA_CACHE_DIR={folder / 'cache'}"]
         process_table({"`lbf predict`, the first run": [*uncompiled, *predict, PHOTO]}, rounds=1)
         runs = {

@@ -7,6 +7,7 @@ goes on from what it has left in the folder.
 import logging
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import sources
 
 import lbf
 from lbf import PhasePlan
+from lbf.training.presets import PRESETS
 
 TERMS = (
     "Trained on 300-W, AFLW with MERL-RAV's points, and WIDER FACE, whose terms allow research"
@@ -25,10 +27,9 @@ TERMS = (
 WEIGHT_300W = 5
 SHARED: dict[str, Any] = {
     "sharpness": 3.5,
-    "robust": 0.9,  # both sets have some wrong labels
     "known_covers": 1,
     "dim": 0.02,
-    "memory": 3.8,  # the run then stays under 6 GB
+    "memory": 3.8,
 }
 
 # A phase: scale, margin, stages, trees, tests, rank, radius.
@@ -51,15 +52,13 @@ FACE68: dict[str, Any] = {
     "visibility_trees": 208,
     "network_windows": 12_000_000,
 }
-FAST_COARSE = PhasePlan(24, 0.2, 4, 128, 4, 16, (0.45, 0.25), distortion=0.8)
-FACE68_FAST: dict[str, Any] = {
-    "preset": "fast",
-    "phases": (FAST_COARSE, PhasePlan(56, 0.06, 7, 96, 4, 32, (0.22, 0.1), distortion=0.4)),
-    "visibility_trees": 80,
-}
+FACE68_FAST: dict[str, Any] = {"preset": "fast", "visibility_trees": 80}
 # Only its landmarks are used, so its detector is the smallest that can be.
 TEACHER: dict[str, Any] = {
     "preset": "accurate",
+    # It must fit AFLW's blurred and turned faces, so all of its phases get the full distortion.
+    "phases": tuple(replace(plan, distortion=1) for plan in PRESETS["accurate"].phases),
+    "robust": 0.5,
     "samples": 100_000,
     "forest_samples": 16_000,
     "judge_samples": 20_000,

@@ -30,8 +30,8 @@ def _paper(trees: int, tests: int) -> Config:
 
 # A phase: scale, margin, stages, trees, tests, rank, radius.
 _FAST = (
-    PhasePlan(24, 0.2, 4, 128, 4, 16, (0.45, 0.25)),
-    PhasePlan(56, 0.06, 7, 96, 4, 32, (0.22, 0.1)),
+    PhasePlan(24, 0.2, 4, 128, 4, 16, (0.45, 0.25), distortion=0.8),
+    PhasePlan(56, 0.06, 7, 96, 4, 32, (0.22, 0.1), distortion=0.4),
 )
 PRESETS = {
     "quick": Config(
@@ -40,25 +40,27 @@ PRESETS = {
         forest_samples=10_000,
         node_samples=3000,
         penalty=0.06,
+        robust=0.9,
         judge_samples=15_000,
         gate_samples=20_000,
         gate_trees=256,
         detector_samples=10_000,
         detector_trees=128,
     ),
-    "fast": Config(_FAST, candidates=1024, pool=64, splice=0.5),
+    "fast": Config(_FAST, candidates=1024, pool=64, robust=0.9, splice=0.5),
     "accurate": Config(
         (
             PhasePlan(28, 0.35, 7, 208, 4, 16, (0.5, 0.25)),
-            PhasePlan(54, 0.22, 8, 272, 4, 32, (0.26, 0.13), shake=0.1),
-            PhasePlan(84, 0.12, 6, 336, 4, 32, (0.15, 0.09), shake=0.12),
-            PhasePlan(120, 0.09, 5, 336, 4, 64, (0.11, 0.05), shake=0.12),
+            PhasePlan(54, 0.22, 8, 272, 4, 32, (0.26, 0.13), shake=0.1, distortion=0.7),
+            PhasePlan(84, 0.12, 6, 336, 4, 32, (0.15, 0.09), shake=0.12, distortion=0.3),
+            PhasePlan(120, 0.09, 5, 336, 4, 64, (0.11, 0.05), shake=0.12, distortion=0.2),
         ),
         samples=240_000,
         candidates=1024,
         pool=64,
         penalty=0.08,
         rate=0.7,
+        robust=0.9,
         splice=0.7,
         light=0.2,
         cover=0.5,
