@@ -133,8 +133,6 @@ def _label(axes: Axes, places: dict[str, tuple[float, float]]) -> None:
 
 def error_against_speed() -> None:
     timed = _columns("Model", "Grey", "Error")
-    presets = _columns("Preset", "µs", "Error")
-    timed |= {f"{name} preset": presets[f"`{name}`"] for name in ("paper", "paper-fast")}
     opencv = 1e6 / timed.pop("OpenCV FacemarkLBF")[0]
     aligners = {name: (1e6 / micros, error) for name, (micros, error) in timed.items()}
     wider = _columns("WIDER test", "ms", "Found", "False")
@@ -156,7 +154,7 @@ def error_against_speed() -> None:
     right.set(xlabel="Photos a second, on one core", ylim=(100, 450))
     for axes, places in ((left, aligners), (right, finders)):
         for name, place in places.items():
-            ours = name.startswith(MODELS) or name.endswith("preset")
+            ours = name.startswith(MODELS)
             axes.plot(*place, "o", color=OURS if ours else THEIRS)
         axes.set_xscale("log")
         axes.margins(x=0.25)
