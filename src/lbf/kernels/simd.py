@@ -92,11 +92,6 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
-def _suffix(vector: _VectorType) -> str:
-    letter = "f" if isinstance(vector.dtype, types.Float) else "i"
-    return f"v{vector.lanes}{letter}{vector.dtype.bitwidth}"
-
-
 def _pick(vector: _VectorType, choices: tuple[str, ...]) -> str:
     """The first, second or third choice for signed, unsigned or float elements."""
     if isinstance(vector.dtype, types.Float):

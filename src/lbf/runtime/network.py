@@ -105,6 +105,11 @@ class NetworkRunner:
         return Sightings(within.then(expected), outputs[:, LOG_ODDS], outputs[:, FACINGS:])
 
 
+def probability(log_odds: np.ndarray) -> np.ndarray:
+    """The logistic function, written with tanh, which cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+
+
 def _fixed_point(weights: np.ndarray) -> np.ndarray:
     """A layer's weights and bias as the kernel's words, flat."""
     scaled = weights.astype(float) * 2**WEIGHT_BITS

@@ -13,7 +13,7 @@ from lbf.runtime.demand import Demand, odds_against
 from lbf.runtime.fits import Fits
 from lbf.runtime.fitter import Fitter
 from lbf.runtime.images import ImageRefs
-from lbf.runtime.network import NetworkRunner, Sightings
+from lbf.runtime.network import NetworkRunner, Sightings, probability
 from lbf.runtime.suppression import distinct, strongest
 
 
@@ -29,7 +29,7 @@ class Verifier:
         facings = seen.facing_logits[:, : len(self._fitter.means)].argmax(axis=1)
         fits = self._fitter.fit_medians(image, seen.poses, facings, demand.median_of)
         evidence = policy.JUDGE_WEIGHT * _log_odds(fits.scores).clip(*policy.JUDGE_LOG_ODDS)
-        fits.scores[:] = 0.5 + 0.5 * np.tanh((seen.log_odds + evidence) / 2)
+        fits.scores[:] = probability(seen.log_odds + evidence)
         fits = fits[fits.scores >= demand.min_score]
         return fits[distinct(self._fitter, fits)]
 

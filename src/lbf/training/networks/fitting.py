@@ -10,7 +10,7 @@ from lbf.cores import parallel_map
 from lbf.geometry.layout import Cover
 from lbf.geometry.similarity import Pose
 from lbf.parameters.network import FACINGS, LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y, Network
-from lbf.runtime.network import NetworkRunner
+from lbf.runtime.network import NetworkRunner, probability
 from lbf.training.data.objects import Objects
 from lbf.training.data.scenes import Scene
 from lbf.training.networks.batches import (
@@ -145,7 +145,7 @@ class _Trainer:
         found, outputs = gradients(
             self._network, windows, lambda said: _loss_slopes(said, shown, truth)
         )
-        return found, _sigmoid(outputs[-len(background) :, LOG_ODDS])
+        return found, probability(outputs[-len(background) :, LOG_ODDS])
 
 
 def _loss_slopes(outputs: np.ndarray, shown: Objects, truth: Pose) -> np.ndarray:
@@ -154,7 +154,7 @@ def _loss_slopes(outputs: np.ndarray, shown: Objects, truth: Pose) -> np.ndarray
     The first windows are those on the objects `shown`, whose poses within them are `truth`.
     """
     count, slopes = len(shown), np.zeros_like(outputs)
-    slopes[:, LOG_ODDS] = _sigmoid(outputs[:, LOG_ODDS]) - (np.arange(len(outputs)) < count)
+    slopes[:, LOG_ODDS] = probability(outputs[:, LOG_ODDS]) - (np.arange(len(outputs)) < count)
     said, exact = outputs[:count], shown.exact
     wanted = {
         SHIFT_X: truth.origin.real,
@@ -170,7 +170,3 @@ def _loss_slopes(outputs: np.ndarray, shown: Objects, truth: Pose) -> np.ndarray
     chances /= chances.sum(axis=1, keepdims=True)
     slopes[:count, facings] = _FACING_WEIGHT * exact[:, None] * (chances - shown.facing_shares)
     return slopes
-
-
-def _sigmoid(log_odds: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
