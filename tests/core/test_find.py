@@ -6,7 +6,7 @@ from helpers import BOX, gap, opened
 from PIL import Image
 
 import lbf
-from lbf.runtime.finder import Finder
+from lbf.stepwise.finder import Finder
 
 
 def resized(photo, zoom):

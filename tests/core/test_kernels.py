@@ -16,12 +16,12 @@ from lbf import Layout, Model, Shape
 from lbf.geometry.similarity import Pose
 from lbf.kernels.records import TILE
 from lbf.kernels.trees import pack_nodes, pack_pixels, unpack_nodes
+from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Cascade, Patch, Phase, Stage
 from lbf.parameters.view import View
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.patches import find_leaves, flatten, sample_patches
-from lbf.runtime.scanner import TAPS, Scanner
-from lbf.runtime.suppression import strongest
+from lbf.stepwise.patches import find_leaves, flatten, sample_patches
+from lbf.stepwise.scanner import TAPS, Scanner
+from lbf.stepwise.suppression import strongest
 from lbf.training.trees.regression import solve
 from lbf.training.trees.split_kernels import BLOCK, SPLIT, grow_scratch, grow_tree, pool_leaves
 

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from lbf.geometry.similarity import Pose
 from lbf.kernels.records import TILE
+from lbf.native.images import ImageRefs
 from lbf.parameters.detector import NetworkDetector
 from lbf.parameters.network import FACINGS, LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y
-from lbf.runtime import network as running
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.network import NetworkRunner
+from lbf.stepwise import network as running
+from lbf.stepwise.network import NetworkRunner
 from lbf.training.networks.descent import gradients
 
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from lbf import Shape
 from lbf.geometry.similarity import Pose, fit_pose, projector, to_points
+from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Patch
-from lbf.runtime.fits import Fits
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.patches import sample_patches
+from lbf.stepwise.fits import Fits
+from lbf.stepwise.patches import sample_patches
 
 
 def random_points(rng, *shape):

@@ -13,8 +13,8 @@ from lbf.geometry.boxes import bounds
 from lbf.geometry.layout import Cover
 from lbf.geometry.similarity import Pose, fit_pose, normalise, to_complex, to_points
 from lbf.parameters.cascade import Patch
-from lbf.runtime.fitter import Fitter
-from lbf.runtime.patches import sample_patches
+from lbf.stepwise.fitter import Fitter
+from lbf.stepwise.patches import sample_patches
 from lbf.training.augmentation.covers import paint_covers
 from lbf.training.augmentation.images import augment
 from lbf.training.data.objects import gather_objects

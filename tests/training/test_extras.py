@@ -13,7 +13,7 @@ import lbf
 from lbf.formats.boxes import BoxedImage
 from lbf.geometry.boxes import bounds
 from lbf.geometry.similarity import fit_pose
-from lbf.runtime.images import ImageRefs
+from lbf.native.images import ImageRefs
 
 QUICK = {"samples": 2000, "forest_samples": 500, "candidates": 32, "judge_samples": 1000}
 

@@ -188,6 +188,9 @@ def run_cascade(
 
         for i in range(landmarks):  # unless a stage knows better
             fit[layout.visible + i] = 1
+        for i in range(layout.irises, layout.errors):
+            fit[i] = math.nan
+        fit[layout.mirrored] = facing.mirrored
         width = height = skip = int64(0)
         centre, reach = frame, 0.0
         for s in range(facing.stages):

@@ -54,6 +54,7 @@ class FacingRecord:
     """A view's cascade, as it is or mirrored. The two share all arrays."""
 
     hand: float  # -1 if the cascade runs on the image's mirror image, and else 1
+    mirrored: float  # as in a fit: with a mirror map, a mirror image is the same object
     stages: int
     stages_at: int  # a StageRecord for each
     start_at: int  # (2 L,) float32: the first shape, in a box of size 1 about the origin
@@ -123,20 +124,22 @@ class FitLayout(NamedTuple):
     """A fit is a row of float32 that starts with its points, x and y by turns. These say where
     the rest is. All of it is of one type, so a median or a mean of fits is that of their rows."""
 
+    irises: int  # two more points, which are NaN in a model without irises
     errors: int  # (L,) each point's expected error
     visible: int  # (L,) the chance that each point can be seen
     score: int
     facing: int  # the number of the view, or mirrored view, that is fitted
+    mirrored: int  # 1 if the object is the mirror image of the model's, and else 0
     size: int
 
 
 def fit_layout(landmarks: int) -> FitLayout:
-    return FitLayout(
-        2 * landmarks, 3 * landmarks, 4 * landmarks, 4 * landmarks + 1, 4 * landmarks + 2
-    )
+    errors = 2 * landmarks + 4
+    visible, score = errors + landmarks, errors + 2 * landmarks
+    return FitLayout(2 * landmarks, errors, visible, score, score + 1, score + 2, score + 3)
 
 
 @cache
 def layout_of_size(size: int) -> FitLayout:
     """The layout of a fit that has `size` numbers."""
-    return fit_layout(size // 4)
+    return fit_layout((size - fit_layout(0).size) // 4)

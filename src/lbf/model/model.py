@@ -12,20 +12,21 @@ from lbf.cores import parallel_map, tapering_slices
 from lbf.errors import InputError
 from lbf.geometry.boxes import as_box
 from lbf.geometry.similarity import to_complex
-from lbf.kernels.records import MAX_COORDINATE
+from lbf.kernels.records import MAX_COORDINATE, fit_layout
 from lbf.model.selection import Selection, size_of
 from lbf.model.shape import Shape, Shapes
+from lbf.native.images import ImageRefs
 from lbf.parameters import file
 from lbf.parameters.detector import NetworkDetector, TreeDetector
 from lbf.parameters.parameters import Parameters
 from lbf.runtime import policy
-from lbf.runtime.aligner import Aligner
-from lbf.runtime.demand import Demand
-from lbf.runtime.finder import Finder, NetworkFinder
-from lbf.runtime.fits import Fits
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.suppression import distinct
-from lbf.runtime.tree_finder import TreeFinder
+from lbf.stepwise.aligner import Aligner
+from lbf.stepwise.demand import Demand
+from lbf.stepwise.finder import Finder, NetworkFinder
+from lbf.stepwise.fits import Fits
+from lbf.stepwise.parts import Finisher
+from lbf.stepwise.suppression import distinct
+from lbf.stepwise.tree_finder import TreeFinder
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +36,10 @@ class Model(Parameters):
     @cached_property
     def aligner(self) -> Aligner:
         return Aligner(self)
+
+    @cached_property
+    def finisher(self) -> Finisher:
+        return Finisher(self)
 
     @cached_property
     def finder(self) -> Finder | None:
@@ -57,16 +62,12 @@ class Model(Parameters):
             if box is not None:
                 raise InputError("give a box or start points, not both")
             shape = self._shape(start)
-            fit = fitter.fit(ImageRefs.of(image), shape, fitter.facings_of(shape))
-            return Shape(fit.block[0])
-        if aligner.careful:
-            return Shape(aligner.align(ImageRefs.of(image, box)).block[0])
-        # The same as that, but for the usual case it spares a tenth of a fast model's time.
-        first = fitter.fit_box(image, box)
-        if first.item(fitter.fit_layout.score) < aligner.second_try:
-            poor = Fits(first[None], fitter.fit_layout)
-            return Shape(aligner.try_again(ImageRefs.of(image, box), poor).block[0])
-        return Shape(first)
+            reference = ImageRefs.of(image)
+            fit = fitter.fit(reference, shape, fitter.facings_of(shape))
+        else:
+            reference = ImageRefs.of(image, box)
+            fit = aligner.align(reference)
+        return Shape(self.finisher.finish(reference, fit).block[0])
 
     def align_many(
         self, images: Iterable[Any], boxes: Any, *, threads: int | None = None
@@ -77,13 +78,14 @@ class Model(Parameters):
         if len(images) != len(boxes):
             raise InputError(f"there are {len(images)} images but {len(boxes)} boxes")
         aligner = self.aligner
-        fits = aligner.fitter.blank(len(images))
+        block = np.zeros((len(images), fit_layout(len(self.layout)).size), np.float32)
 
         def align(part: slice) -> None:
-            fits[part] = aligner.align(ImageRefs.of_many(images[part], boxes[part], part.start))
+            references = ImageRefs.of_many(images[part], boxes[part], part.start)
+            block[part] = self.finisher.finish(references, aligner.align(references)).block
 
         parallel_map(align, tapering_slices(len(images), threads), threads)
-        return Shapes(fits.block)
+        return Shapes(block)
 
     def find(
         self,
@@ -111,21 +113,23 @@ class Model(Parameters):
             min_score = policy.MIN_SCORE if finder else 0
         wanted = Selection(min_size, max_size, min_score, limit)
         reference, any_rotation = ImageRefs.of(image), any_rotation or self.any_rotation
+
+        def among(fits: Iterable[Fits]) -> list[Shape]:
+            return wanted.among(self.finisher.finish(reference, fit) for fit in fits)
+
         if not finder:
             boxes = map(as_box, detector(image)) if detector else [aligner.home_box(reference)]
-            return wanted.among(
-                aligner.fit_carefully(reference, box, any_rotation) for box in boxes
-            )
+            return among(aligner.fit_carefully(reference, box, any_rotation) for box in boxes)
         tiles = finder.tiles(reference, min_size, max_size, any_rotation)
         demand = Demand(min_score, any_rotation=any_rotation)
         if not limit:
-            return wanted.among(finder.confirm(reference, finder.propose(reference, tiles), demand))
+            return among(finder.confirm(reference, finder.propose(reference, tiles), demand))
         # From large to small, until nothing that is left can be among the largest.
         fits, shapes = aligner.fitter.blank(0), []
         for level, largest_left in finder.levels(tiles):
             if len(windows := finder.propose(reference, level)):
                 fits = Fits.concatenate([fits, finder.confirm(reference, windows, demand)])
-                shapes = wanted.among(fits[distinct(aligner.fitter, fits)])
+                shapes = among(fits[distinct(aligner.fitter, fits)])
             if len(shapes) == limit and min(map(size_of, shapes)) >= largest_left:
                 break
         return shapes
@@ -135,7 +139,7 @@ class Model(Parameters):
 
         They are the lit leaf (T,) of each tree.
         """
-        from lbf.runtime.patches import find_leaves, flatten, patches_about
+        from lbf.stepwise.patches import find_leaves, flatten, patches_about
 
         stages = self.views[0].cascade.stages
         if not -len(stages) <= stage < len(stages):

@@ -8,7 +8,7 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.geometry.boxes import area
 from lbf.model.shape import Shape
-from lbf.runtime.fits import Fits
+from lbf.stepwise.fits import Fits
 
 
 def size_of(shape: Shape) -> float:

@@ -19,8 +19,21 @@ class _Fitted:
     @property
     def points(self) -> np.ndarray:
         """(..., L, 2) float32: x and y, with (0, 0) the centre of the first pixel."""
-        end = layout_of_size(self._block.shape[-1]).errors
+        end = layout_of_size(self._block.shape[-1]).irises
         return self._block[..., :end].reshape(*self._block.shape[:-1], end // 2, 2)
+
+    @property
+    def irises(self) -> np.ndarray | None:
+        """(..., 2, 2) float32: their centres, in the order of the eyes. None without irises."""
+        layout = layout_of_size(self._block.shape[-1])
+        centres = self._block[..., layout.irises : layout.errors]
+        return None if np.isnan(centres).all() else centres.reshape(*centres.shape[:-1], 2, 2)
+
+    @property
+    def mirrored(self) -> Any:
+        """Whether the object is the mirror image of the model's, as one wing is of the other."""
+        flags = self._block[..., layout_of_size(self._block.shape[-1]).mirrored] > 0
+        return flags if flags.ndim else bool(flags)
 
     @property
     def errors(self) -> np.ndarray:
@@ -50,10 +63,17 @@ class Shape(_Fitted):
 
     @staticmethod
     def of(
-        points: Any, errors: Any = 0, score: float = 1, id: int | None = None, visible: Any = 1
+        points: Any,
+        errors: Any = 0,
+        score: float = 1,
+        id: int | None = None,
+        visible: Any = 1,
+        irises: Any = np.nan,
     ) -> "Shape":
         """A shape that no model fitted."""
-        shape = Shape(np.zeros(fit_layout(len(points)).size, np.float32), id)
+        layout = fit_layout(len(points))
+        shape = Shape(np.zeros(layout.size, np.float32), id)
+        shape._block[layout.irises : layout.errors] = np.ravel(irises)
         shape.points[:], shape.errors[:], shape._scores[...] = points, errors, score
         shape.visible[:] = visible
         return shape

@@ -21,6 +21,7 @@ from lbf.parameters.detector import Detector, NetworkDetector, TreeDetector
 from lbf.parameters.migrations import MIGRATIONS, Arrays, Header
 from lbf.parameters.network import Layer, Network
 from lbf.parameters.parameters import Parameters
+from lbf.parameters.part import Part, Transfer
 from lbf.parameters.view import View
 
 FORMAT = 2
@@ -87,12 +88,9 @@ def checksum(header: Header, arrays: Arrays) -> str:
 
 def pack(parameters: Parameters) -> tuple[Header, Arrays]:
     """What a file holds, but for the checksum."""
-    views, (detector, arrays) = [], _pack_detector(parameters.detector)
-    for i, view in enumerate(parameters.views):
-        described, own = _pack_view(view)
-        views.append(described)
-        arrays |= {f"view{i}.{name}": array for name, array in own.items()}
-    header = {
+    (detector, arrays), transfer = _pack_detector(parameters.detector), parameters.transfer
+    views = [_pack_view(view, f"view{i}", arrays) for i, view in enumerate(parameters.views)]
+    header: Header = {
         "format": FORMAT,
         "layout": parameters.layout.to_dict(),
         "views": views,
@@ -102,6 +100,10 @@ def pack(parameters: Parameters) -> tuple[Header, Arrays]:
         "training": dict(parameters.training),
         "terms": parameters.terms,
     }
+    if transfer:
+        arrays["transfer.start_weights"] = transfer.start_weights
+        described = _pack_cascade(transfer.cascade, "transfer", arrays)
+        header["transfer"] = described | {"base": transfer.base.to_dict()}
     return header, {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
 
@@ -109,6 +111,13 @@ def unpack(header: Header, arrays: Arrays) -> Parameters:
     for array in arrays.values():
         array.flags.writeable = False
     views = [_unpack_view(each, f"view{i}", arrays) for i, each in enumerate(header["views"])]
+    transfer = None
+    if described := header.get("transfer"):
+        transfer = Transfer(
+            Layout.from_dict(described["base"]),
+            arrays["transfer.start_weights"],
+            _unpack_cascade(described, "transfer", arrays),
+        )
     return Parameters(
         tuple(views),
         Layout.from_dict(header["layout"]),
@@ -117,38 +126,82 @@ def unpack(header: Header, arrays: Arrays) -> Parameters:
         bool(header["any_rotation"]),
         dict(header["training"]),
         str(header["terms"]),
+        transfer,
     )
 
 
-def _pack_view(view: View) -> tuple[dict[str, Any], Arrays]:
-    cascade = view.cascade
-    stages: dict[str, Stage | None] = {"judge": cascade.judge, "gate": view.gate}
-    stages["visibility"] = cascade.visibility
-    stages |= {f"stage{i}": stage for i, (_, stage) in enumerate(cascade.stages)}
-    arrays = {"mean": cascade.mean, "start": cascade.start}
-    for owner, stage in stages.items():
-        if stage:
-            arrays |= {f"{owner}.{name}": getattr(stage, name) for name in _STAGE_ARRAYS}
-    phases = [asdict(phase.patch) | {"stages": len(phase.stages)} for phase in cascade.phases]
-    return {"phases": phases, "mirrored": view.mirrored, "handicap": float(view.handicap)}, arrays
+# Each `_pack_` function adds to `arrays` under a `prefix`, and returns its share of the header.
 
 
-def _unpack_view(described: dict[str, Any], prefix: str, arrays: Arrays) -> View:
-    def stage(owner: str) -> Stage:
-        return Stage(*(arrays[f"{prefix}.{owner}.{name}"] for name in _STAGE_ARRAYS))
+def _pack_stage(stage: Stage | None, prefix: str, arrays: Arrays) -> None:
+    for name in _STAGE_ARRAYS if stage else ():
+        arrays[f"{prefix}.{name}"] = getattr(stage, name)
 
+
+def _unpack_stage(prefix: str, arrays: Arrays) -> Stage:
+    return Stage(*(arrays[f"{prefix}.{name}"] for name in _STAGE_ARRAYS))
+
+
+def _optional_stage(prefix: str, arrays: Arrays) -> Stage | None:
+    return _unpack_stage(prefix, arrays) if f"{prefix}.nodes" in arrays else None
+
+
+def _pack_cascade(cascade: Cascade, prefix: str, arrays: Arrays) -> Header:
+    arrays[f"{prefix}.mean"], arrays[f"{prefix}.start"] = cascade.mean, cascade.start
+    _pack_stage(cascade.judge, f"{prefix}.judge", arrays)
+    _pack_stage(cascade.visibility, f"{prefix}.visibility", arrays)
+    for i, (_, stage) in enumerate(cascade.stages):
+        _pack_stage(stage, f"{prefix}.stage{i}", arrays)
+    return {
+        "phases": [asdict(each.patch) | {"stages": len(each.stages)} for each in cascade.phases]
+    }
+
+
+def _unpack_cascade(described: Header, prefix: str, arrays: Arrays) -> Cascade:
     phases, done = [], 0
     for phase in map(dict, described["phases"]):
-        stages = tuple(stage(f"stage{done + i}") for i in range(phase.pop("stages")))
+        numbers = range(done, done + phase.pop("stages"))
+        stages = tuple(_unpack_stage(f"{prefix}.stage{i}", arrays) for i in numbers)
         phases.append(Phase(Patch(**phase), stages))
         done += len(stages)
-    judge, visibility, gate = (
-        stage(owner) if f"{prefix}.{owner}.nodes" in arrays else None
-        for owner in ("judge", "visibility", "gate")
+    last = (_optional_stage(f"{prefix}.{name}", arrays) for name in ("judge", "visibility"))
+    return Cascade(arrays[f"{prefix}.mean"], arrays[f"{prefix}.start"], tuple(phases), *last)
+
+
+def _pack_part(part: Part, prefix: str, arrays: Arrays) -> Header:
+    arrays[f"{prefix}.start_weights"] = part.start_weights
+    arrays[f"{prefix}.targets"] = part.targets
+    own = {"mirrored": part.mirrored, "least_visible": float(part.least_visible)}
+    return _pack_cascade(part.cascade, prefix, arrays) | own
+
+
+def _unpack_part(described: Header, prefix: str, arrays: Arrays) -> Part:
+    return Part(
+        _unpack_cascade(described, prefix, arrays),
+        arrays[f"{prefix}.start_weights"],
+        arrays[f"{prefix}.targets"],
+        bool(described["mirrored"]),
+        float(described["least_visible"]),
     )
-    mean, start = arrays[f"{prefix}.mean"], arrays[f"{prefix}.start"]
-    cascade = Cascade(mean, start, tuple(phases), judge, visibility)
-    return View(cascade, gate, bool(described["mirrored"]), float(described["handicap"]))
+
+
+def _pack_view(view: View, prefix: str, arrays: Arrays) -> Header:
+    _pack_stage(view.gate, f"{prefix}.gate", arrays)
+    described = _pack_cascade(view.cascade, prefix, arrays)
+    described |= {"mirrored": view.mirrored, "handicap": float(view.handicap)}
+    parts = [_pack_part(part, f"{prefix}.part{i}", arrays) for i, part in enumerate(view.parts)]
+    return described | {"parts": parts} if parts else described
+
+
+def _unpack_view(described: Header, prefix: str, arrays: Arrays) -> View:
+    parts = enumerate(described.get("parts", ()))
+    return View(
+        _unpack_cascade(described, prefix, arrays),
+        _optional_stage(f"{prefix}.gate", arrays),
+        bool(described["mirrored"]),
+        float(described["handicap"]),
+        tuple(_unpack_part(part, f"{prefix}.part{i}", arrays) for i, part in parts),
+    )
 
 
 def _pack_detector(detector: Detector | None) -> tuple[dict[str, Any] | None, Arrays]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lbf.kernels.thumbnail import renew_thumbnail
-from lbf.runtime.images import ImageRefs
+from lbf.native.images import ImageRefs
 
 _SIDE = 16  # pixels of the thumbnail: each is a wait for memory, so few
 _LEAST_CHANGE = 0.1  # of the mean level: noise and talking heads stay far below

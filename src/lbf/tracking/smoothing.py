@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from lbf.kernels.smoothing import smooth
-from lbf.runtime.fits import Fits
-from lbf.runtime.memory import pad
+from lbf.native.memory import pad
+from lbf.stepwise.fits import Fits
 
 _NEAR = 0.1  # object sizes within which points move together: about one eye
 _MEMORY = (

@@ -8,11 +8,11 @@ import numpy as np
 from lbf.geometry.boxes import as_box
 from lbf.geometry.similarity import Pose
 from lbf.model.model import Model
+from lbf.native.images import ImageRefs
 from lbf.runtime import policy
-from lbf.runtime.demand import Demand
-from lbf.runtime.finder import Finder
-from lbf.runtime.fits import Fits
-from lbf.runtime.images import ImageRefs
+from lbf.stepwise.demand import Demand
+from lbf.stepwise.finder import Finder
+from lbf.stepwise.fits import Fits
 
 
 class Sweep(Protocol):

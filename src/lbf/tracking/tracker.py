@@ -16,10 +16,10 @@ from lbf.errors import InputError
 from lbf.geometry.similarity import Pose
 from lbf.model.model import Model
 from lbf.model.shape import Shape
+from lbf.native.images import ImageRefs
 from lbf.runtime import policy
-from lbf.runtime.fits import Fits
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.suppression import distinct
+from lbf.stepwise.fits import Fits
+from lbf.stepwise.suppression import distinct
 from lbf.tracking.cuts import CutFinder
 from lbf.tracking.smoothing import Smoother, neighbourhoods
 from lbf.tracking.sweep import BoxSweep, Sweep, TileSweep
@@ -106,7 +106,7 @@ class Tracker:
         seconds = policy.SWEEP_SECONDS if self._cuts.is_cut(image) else step
         for fit in self._sweep.advance(frame, image, seconds, sure):
             self._admit(image, fit)
-        return [self._report(track, step) for track in self._tracks if not track.lost]
+        return [self._report(track, image, step) for track in self._tracks if not track.lost]
 
     def _start_video(self, image: ImageRefs) -> None:
         self.reset()
@@ -197,8 +197,8 @@ class Tracker:
     def _smoother(self, fit: Fits) -> Smoother:
         return Smoother(fit, self._neighbours, self._patch_pixel)
 
-    def _report(self, track: _Track, step: float) -> Shape:
-        fit = track.fit
+    def _report(self, track: _Track, image: ImageRefs, step: float) -> Shape:
+        fit = self._model.finisher.finish(image, track.fit)
         fit = track.smoother.update(fit, track.pose.size, step) if self._smooth else fit.copy()
         if track.gap is not None:
             track.gap *= math.exp(-step / policy.HAND_OVER_SECONDS)

@@ -10,8 +10,8 @@ from lbf.parameters.detector import Detector, NetworkDetector, TreeDetector
 from lbf.parameters.network import Network
 from lbf.parameters.view import COARSE_PHASES, View
 from lbf.runtime import policy
-from lbf.runtime.network import NetworkRunner
-from lbf.runtime.scanner import Scanner
+from lbf.stepwise.network import NetworkRunner
+from lbf.stepwise.scanner import Scanner
 from lbf.training.config import Config
 from lbf.training.data.objects import Objects
 from lbf.training.data.scenes import Scene

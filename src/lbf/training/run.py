@@ -11,7 +11,7 @@ from lbf.geometry.boxes import area, bounds
 from lbf.model.model import Model
 from lbf.parameters.detector import Detector
 from lbf.parameters.view import View
-from lbf.runtime.fitter import Fitter
+from lbf.stepwise.fitter import Fitter
 from lbf.training.checkpoints import Checkpoint
 from lbf.training.config import Config
 from lbf.training.data.extras import Extras

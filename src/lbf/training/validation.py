@@ -14,8 +14,8 @@ from lbf.formats.splits import one_split
 from lbf.geometry.layout import Layout
 from lbf.geometry.similarity import Pose, fit_pose
 from lbf.parameters.cascade import Cascade
-from lbf.runtime.fits import Fits
-from lbf.runtime.fitter import Fitter
+from lbf.stepwise.fits import Fits
+from lbf.stepwise.fitter import Fitter
 from lbf.training.config import Config
 from lbf.training.data.training_set import TrainingSet
 from lbf.training.landmarks.cascade import empty_cascade, extend

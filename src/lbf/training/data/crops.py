@@ -11,7 +11,7 @@ from lbf.cores import parallel_map
 from lbf.formats.dataset import by_image
 from lbf.formats.images import read_grey
 from lbf.geometry.similarity import Pose, to_complex
-from lbf.runtime.images import ImageRefs
+from lbf.native.images import ImageRefs
 from lbf.training.augmentation.kernels import CROP, CROP_SPARE_BYTES
 
 CONTEXT = 0.7  # object sizes that are kept on each side: what a patch sees from a bad start

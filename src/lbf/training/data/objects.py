@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lbf.geometry.similarity import Pose, box_pose, mirror_shapes, to_complex, to_points
-from lbf.runtime.fitter import Fitter
-from lbf.runtime.images import ImageRefs
+from lbf.native.images import ImageRefs
+from lbf.stepwise.fitter import Fitter
 from lbf.training.data.crops import cut_crops
 from lbf.training.data.extras import Extras
 from lbf.training.data.training_set import TrainingSet

@@ -12,7 +12,7 @@ from lbf.formats.dataset import Dataset, by_image
 from lbf.formats.images import read_grey
 from lbf.geometry.boxes import area, bounds, intersection
 from lbf.geometry.similarity import Pose
-from lbf.runtime.images import ImageRefs
+from lbf.native.images import ImageRefs
 from lbf.training.data.extras import Extras
 
 # Scenes share half a gigabyte, but each keeps a small photo's pixels: at most 1.2 GB in all.

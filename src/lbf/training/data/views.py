@@ -14,7 +14,7 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.geometry.similarity import mean_shape, mirror_shapes
 from lbf.parameters.view import View
-from lbf.runtime.fitter import Fitter
+from lbf.stepwise.fitter import Fitter
 from lbf.training.config import Config
 from lbf.training.data.training_set import TrainingSet
 

@@ -10,8 +10,8 @@ from lbf.kernels.scan import TESTS
 from lbf.kernels.simd import LANES
 from lbf.kernels.trees import REACH
 from lbf.parameters.detector import TreeDetector
-from lbf.runtime.patches import find_leaves, flatten
-from lbf.runtime.scanner import Scanner
+from lbf.stepwise.patches import find_leaves, flatten
+from lbf.stepwise.scanner import Scanner
 from lbf.training.config import Config
 from lbf.training.data.objects import Objects
 from lbf.training.data.scenes import Scene

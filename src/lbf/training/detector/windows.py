@@ -6,12 +6,12 @@ import numpy as np
 
 from lbf.cores import parallel_map, slices
 from lbf.geometry.similarity import Pose
+from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Patch
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.patches import sample_patches
-from lbf.runtime.pyramid import SearchRange, pyramid_tiles
-from lbf.runtime.scanner import LEVEL_STEP, TAPS, Scanner
-from lbf.runtime.suppression import strongest
+from lbf.stepwise.patches import sample_patches
+from lbf.stepwise.pyramid import SearchRange, pyramid_tiles
+from lbf.stepwise.scanner import LEVEL_STEP, TAPS, Scanner
+from lbf.stepwise.suppression import strongest
 from lbf.training.augmentation.shapes import normal_points
 from lbf.training.data.objects import Objects
 from lbf.training.data.scenes import Scene

@@ -6,10 +6,10 @@ import numpy as np
 
 from lbf.cores import parallel_map, slices
 from lbf.geometry.similarity import box_pose, fit_pose
+from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Cascade, Patch
-from lbf.runtime.fitter import Fitter
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.patches import flatten, patches_about
+from lbf.stepwise.fitter import Fitter
+from lbf.stepwise.patches import flatten, patches_about
 from lbf.training.augmentation.images import augment
 from lbf.training.augmentation.shapes import normal_points, other_shapes
 from lbf.training.augmentation.starts import draw_starts

@@ -13,10 +13,10 @@ import numpy as np
 from lbf.geometry.layout import Cover
 from lbf.geometry.similarity import Pose
 from lbf.kernels.simd import LANES
+from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Patch
 from lbf.parameters.network import Network
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.patches import sample_patches
+from lbf.stepwise.patches import sample_patches
 from lbf.training.augmentation.appearance import noise_table
 from lbf.training.augmentation.covers import draw_looks, paint_about, paint_covers
 from lbf.training.augmentation.kernels import blur

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lbf.kernels.network import OUTPUTS
+from lbf.native.memory import aligned_floats
 from lbf.parameters.network import Layer, Network
-from lbf.runtime.memory import aligned_floats
 from lbf.training.networks import kernels
 
 _MOMENTUM = 0.95

@@ -10,7 +10,7 @@ from lbf.cores import parallel_map
 from lbf.geometry.layout import Cover
 from lbf.geometry.similarity import Pose
 from lbf.parameters.network import FACINGS, LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y, Network
-from lbf.runtime.network import NetworkRunner, probability
+from lbf.stepwise.network import NetworkRunner, probability
 from lbf.training.data.objects import Objects
 from lbf.training.data.scenes import Scene
 from lbf.training.networks.batches import (

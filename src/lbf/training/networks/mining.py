@@ -6,9 +6,9 @@ import numpy as np
 
 from lbf.cores import parallel_map
 from lbf.geometry.similarity import Pose
-from lbf.runtime.network import NetworkRunner
-from lbf.runtime.pyramid import SearchRange, pyramid_tiles
-from lbf.runtime.suppression import strongest
+from lbf.stepwise.network import NetworkRunner
+from lbf.stepwise.pyramid import SearchRange, pyramid_tiles
+from lbf.stepwise.suppression import strongest
 from lbf.training.data.scenes import Scene
 from lbf.training.detector.windows import random_places
 from lbf.training.networks.batches import Places

@@ -8,9 +8,9 @@ import numpy as np
 
 from lbf.cores import parallel_map, slices
 from lbf.geometry.similarity import Pose
+from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Cascade
-from lbf.runtime.fitter import Fitter
-from lbf.runtime.images import ImageRefs
+from lbf.stepwise.fitter import Fitter
 from lbf.training.config import Config
 from lbf.training.data.objects import Objects
 from lbf.training.data.scenes import Scene

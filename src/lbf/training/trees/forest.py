@@ -11,8 +11,8 @@ import numpy as np
 from lbf.cores import parallel_map, slices
 from lbf.kernels.channels import CHANNELS
 from lbf.kernels.trees import REACH, pack_nodes, pack_pixels
-from lbf.runtime.memory import pad
-from lbf.runtime.patches import find_leaves, read_pixels
+from lbf.native.memory import pad
+from lbf.stepwise.patches import find_leaves, read_pixels
 from lbf.training.config import Config
 from lbf.training.trees.split_kernels import (
     BLOCK,

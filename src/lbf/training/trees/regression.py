@@ -5,9 +5,9 @@ import numpy as np
 from lbf.cores import parallel_map, slices
 from lbf.kernels.simd import LANES
 from lbf.kernels.steps import regress_leaves
+from lbf.native.memory import aligned_floats, pad
+from lbf.native.program import regression_arrays
 from lbf.parameters.cascade import Stage
-from lbf.runtime.memory import aligned_floats, pad
-from lbf.runtime.program import regression_arrays
 from lbf.training.trees.ridge_kernels import descend
 
 _SNAPSHOTS = 8  # of the weights in each epoch after the first; their mean is the result

@@ -9,15 +9,15 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from lbf.geometry.similarity import Pose
+from lbf.native.images import ImageRefs
 from lbf.parameters.detector import NetworkDetector
 from lbf.runtime import policy
-from lbf.runtime.demand import Demand
-from lbf.runtime.fits import Fits
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.network import NetworkRunner
-from lbf.runtime.pyramid import SearchRange, Tiling, all_directions, pyramid_tiles
-from lbf.runtime.suppression import strongest
-from lbf.runtime.verifier import Verifier
+from lbf.stepwise.demand import Demand
+from lbf.stepwise.fits import Fits
+from lbf.stepwise.network import NetworkRunner
+from lbf.stepwise.pyramid import SearchRange, Tiling, all_directions, pyramid_tiles
+from lbf.stepwise.suppression import strongest
+from lbf.stepwise.verifier import Verifier
 
 
 class Finder(ABC):

@@ -7,14 +7,14 @@ the object faces, so only that view's cascade runs. The numbers are in `policy`.
 import numpy as np
 
 from lbf.geometry.similarity import Pose
+from lbf.native.images import ImageRefs
 from lbf.parameters.network import Network
 from lbf.runtime import policy
-from lbf.runtime.demand import Demand, odds_against
-from lbf.runtime.fits import Fits
-from lbf.runtime.fitter import Fitter
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.network import NetworkRunner, Sightings, probability
-from lbf.runtime.suppression import distinct, strongest
+from lbf.stepwise.demand import Demand, odds_against
+from lbf.stepwise.fits import Fits
+from lbf.stepwise.fitter import Fitter
+from lbf.stepwise.network import NetworkRunner, Sightings, probability
+from lbf.stepwise.suppression import distinct, strongest
 
 
 class Verifier:

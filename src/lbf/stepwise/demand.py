@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lbf.native.images import ImageRefs
 from lbf.runtime import policy
-from lbf.runtime.images import ImageRefs
 
 
 class Demand(NamedTuple):

@@ -9,16 +9,16 @@ import numpy as np
 
 from lbf.geometry.boxes import Box, as_box
 from lbf.geometry.similarity import Pose, box_pose
+from lbf.native.images import ImageRefs
 from lbf.parameters.detector import NetworkDetector
 from lbf.parameters.parameters import Parameters
 from lbf.parameters.view import COARSE_PHASES
 from lbf.runtime import policy
-from lbf.runtime.demand import Demand
-from lbf.runtime.fits import Fits
-from lbf.runtime.fitter import Fitter
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.pyramid import all_directions
-from lbf.runtime.verifier import Verifier
+from lbf.stepwise.demand import Demand
+from lbf.stepwise.fits import Fits
+from lbf.stepwise.fitter import Fitter
+from lbf.stepwise.pyramid import all_directions
+from lbf.stepwise.verifier import Verifier
 
 
 class Aligner:
@@ -31,7 +31,7 @@ class Aligner:
 
     def __init__(self, parameters: Parameters) -> None:
         views, detector, first = parameters.views, parameters.detector, parameters.views[0]
-        self.fitter = Fitter(views, parameters.layout.mirror)
+        self.fitter = Fitter(views, parameters.fitted_layout.mirror)
         self.rough = Fitter([replace(first, cascade=first.coarse())]) if first.gate else None
         self.verifier = (
             Verifier(detector.verifier, self.fitter)

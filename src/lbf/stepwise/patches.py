@@ -6,9 +6,9 @@ from lbf.geometry.similarity import Pose, fit_pose, to_points
 from lbf.kernels import steps
 from lbf.kernels.channels import channel_bytes
 from lbf.kernels.trees import interleave
+from lbf.native.images import ImageRefs
+from lbf.native.memory import aligned_bytes, pad
 from lbf.parameters.cascade import Patch
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.memory import aligned_bytes, pad
 
 
 def flatten(shapes: np.ndarray) -> np.ndarray:

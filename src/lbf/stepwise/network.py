@@ -8,10 +8,10 @@ from lbf.geometry.similarity import Pose
 from lbf.kernels.network import ACTIVATION_BITS, OUTPUTS, WEIGHT_BITS, run_network
 from lbf.kernels.records import LAYER, TILE, WINDOW
 from lbf.kernels.simd import LANES
+from lbf.native.images import ImageRefs
+from lbf.native.memory import aligned_bytes
 from lbf.parameters.network import FACINGS, LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y, Network
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.memory import aligned_bytes
-from lbf.runtime.pyramid import Tiling, taps_for
+from lbf.stepwise.pyramid import Tiling, taps_for
 
 LEVEL_STEP = 2**0.5  # from one searched size to the next: a network corrects a fifth either way
 _MOST_CORRECTION = 2  # object sizes, radians or log sizes: more is only ever said of background

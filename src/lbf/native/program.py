@@ -11,9 +11,9 @@ from lbf.kernels.cascade import scratch_bytes
 from lbf.kernels.channels import channel_bytes
 from lbf.kernels.records import CACHE_LINE, FACING, MOVES, PROGRAM, STAGE, VERDICT, VISIBILITY
 from lbf.kernels.trees import RANK_BLOCK, interleave
+from lbf.native.memory import aligned_bytes, pad
 from lbf.parameters.cascade import Cascade, Patch, Stage
 from lbf.parameters.view import View
-from lbf.runtime.memory import aligned_bytes, pad
 
 _PREFETCHING_PHASES = 2  # their patches are small, so they leave the memory bus free
 
@@ -60,6 +60,7 @@ def build_program(views: Sequence[View], mirror: Sequence[int]) -> Program:
         if view.mirrored:
             facings.append(facings[-1].copy())
             facings[-1]["hand"] = -1
+            facings[-1]["mirrored"] = list(mirror) == sorted(mirror)
     steps = [step for view in views for step in _steps(view.cascade)]
     patches = [step.patch for step in steps if step.patch]
     channels = max((channel_bytes(each.width, each.height) for each in patches), default=0)

@@ -9,12 +9,12 @@ from lbf.geometry.similarity import THINNEST, Pose, mirror_shapes, to_complex
 from lbf.kernels.cascade import FROM_POINTS, run_cascade
 from lbf.kernels.poses import compare_shapes, enclose
 from lbf.kernels.records import fit_layout
+from lbf.native.images import ImageRefs
+from lbf.native.program import build_program
 from lbf.parameters.cascade import Cascade
 from lbf.parameters.view import View
 from lbf.runtime import policy
-from lbf.runtime.fits import Fits
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.program import build_program
+from lbf.stepwise.fits import Fits
 
 _FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.uint8)  # made once: `fit_box` is counted in ns
 

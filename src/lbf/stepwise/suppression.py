@@ -5,8 +5,8 @@ import numpy as np
 from lbf.geometry.similarity import Pose
 from lbf.kernels.poses import suppress
 from lbf.runtime import policy
-from lbf.runtime.fits import Fits
-from lbf.runtime.fitter import Fitter
+from lbf.stepwise.fits import Fits
+from lbf.stepwise.fitter import Fitter
 
 
 def strongest(

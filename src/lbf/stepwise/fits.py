@@ -26,7 +26,22 @@ class Fits:
     @property
     def points(self) -> np.ndarray:
         """(N, L) complex."""
+        return self.block[:, : self._layout.irises].view(np.complex64)
+
+    @property
+    def points_and_irises(self) -> np.ndarray:
+        """(N, L + 2) complex."""
         return self.block[:, : self._layout.errors].view(np.complex64)
+
+    @property
+    def visible(self) -> np.ndarray:
+        """(N, L) from 0 to 1."""
+        return self.block[:, self._layout.visible : self._layout.score]
+
+    @property
+    def mirrored(self) -> np.ndarray:
+        """(N,) 1 or 0."""
+        return self.block[:, self._layout.mirrored]
 
     @property
     def errors(self) -> np.ndarray:

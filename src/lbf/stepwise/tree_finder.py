@@ -13,16 +13,16 @@ import math
 import numpy as np
 
 from lbf.geometry.similarity import Pose
+from lbf.native.images import ImageRefs
 from lbf.parameters.detector import TreeDetector
 from lbf.runtime import policy
-from lbf.runtime.demand import Demand, odds_against
-from lbf.runtime.finder import Finder
-from lbf.runtime.fits import Fits
-from lbf.runtime.fitter import Fitter
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.pyramid import SearchRange, all_directions
-from lbf.runtime.scanner import Scanner
-from lbf.runtime.suppression import distinct
+from lbf.stepwise.demand import Demand, odds_against
+from lbf.stepwise.finder import Finder
+from lbf.stepwise.fits import Fits
+from lbf.stepwise.fitter import Fitter
+from lbf.stepwise.pyramid import SearchRange, all_directions
+from lbf.stepwise.scanner import Scanner
+from lbf.stepwise.suppression import distinct
 
 
 class TreeFinder(Finder):

@@ -7,10 +7,10 @@ from lbf.kernels.channels import channel_bytes
 from lbf.kernels.records import WINDOW
 from lbf.kernels.scan import RUN, STRIDE, UNPACKED_PAIR, scan_tile
 from lbf.kernels.trees import REACH
+from lbf.native.images import ImageRefs
+from lbf.native.memory import aligned_bytes, pad
 from lbf.parameters.detector import TreeDetector
-from lbf.runtime.images import ImageRefs
-from lbf.runtime.memory import aligned_bytes, pad
-from lbf.runtime.pyramid import MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Tiling
+from lbf.stepwise.pyramid import MAX_TILE_HEIGHT, MAX_TILE_WIDTH, Tiling
 
 TAPS = 2  # at every level, whatever its tiles say: the trees' channels are blurred anyway
 LEVEL_STEP = 1.22  # from one searched size to the next: a window bears a tenth either way
