@@ -47,7 +47,10 @@ _PILLOW_FORMATS = {
     "SUN": ".ras",
     "TGA": ".tga",
 }
-IMAGE_SUFFIXES = frozenset(" ".join([*_PILLOW_FORMATS.values(), ".heic .heif .hif"]).split())
+_SUFFIXES = _PILLOW_FORMATS | {"HEIF": ".heic .heif .hif", "DICOM": ".dcm .dicom .dic .ima"}
+IMAGE_SUFFIXES = frozenset(" ".join(_SUFFIXES.values()).split())
+# The signature after the preamble or, in a bare data set, one of the tags that come first.
+_DICOM = re.compile(rb"(?s).{128}DICM|\x08\x00[\x00\x05\x08\x16]\x00")
 
 _SUBFILE_TYPE_TAG, _ORIENTATION_TAG = 0x00FE, 0x0112
 _THUMBNAIL_OR_MASK = 0b101  # bits of a TIFF page's subfile type
@@ -60,7 +63,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
+_IGNORE_DECODERS = ("ignore", None, Warning, re.compile(r"(PIL|pydicom)\."), 0)
 
 
 def read_image(path: ImageSource, *, grey: bool = False) -> np.ndarray:
@@ -94,13 +97,18 @@ def read_header(path: ImageSource) -> Header:
     """The size, orientation and format of an image, without decoding it."""
     with _opened(path) as (image, _):
         format = "JPEG" if image.format == "MPO" else str(image.format)
-        suffix = _PILLOW_FORMATS.get(format, ".heic").split()[0]
-        return Header(image.size, _orientation(image), suffix)
+        suffix = _SUFFIXES[format].split()[0]
+        return Header(image.size, _orientation(image), suffix, getattr(image, "spacing", None))
 
 
 def image_size(path: ImageSource) -> tuple[int, int]:
     """The width and height of the upright image, from the file's header alone."""
     return read_header(path).shown_size
+
+
+def is_dicom(file: IO[bytes]) -> bool:
+    file.seek(0)
+    return bool(_DICOM.match(file.read(132)))
 
 
 def _name(source: Any) -> str:
@@ -141,7 +149,7 @@ def _opened(source: ImageSource) -> Iterator[tuple[Image.Image, IO[bytes]]]:
     """Yield the undecoded image and its file. Whatever goes wrong becomes an InputError."""
     # `warnings.catch_warnings` is not thread-safe; adding and removing one entry is.
     filters: Any = warnings.filters
-    filters.insert(0, _IGNORE_PILLOW)
+    filters.insert(0, _IGNORE_DECODERS)
     try:
         # Given a path, Pillow maps raw TIFFs into memory, and scrambles those that are turned.
         with _seekable(source) as file, _identify(file) as image:
@@ -161,11 +169,15 @@ def _opened(source: ImageSource) -> Iterator[tuple[Image.Image, IO[bytes]]]:
         cause = getattr(error, "strerror", None) or f"damaged image ({str(error).strip():.200})"
     finally:
         with suppress(ValueError):
-            filters.remove(_IGNORE_PILLOW)
+            filters.remove(_IGNORE_DECODERS)
     raise InputError(f"{_name(source)}: {cause}")
 
 
 def _identify(file: IO[bytes]) -> Image.Image:
+    if is_dicom(file):  # before Pillow, since its preamble can be that of a TIFF
+        from lbf.formats.dicom import DicomImage
+
+        return DicomImage(file)
     try:
         return Image.open(file, formats=list(_PILLOW_FORMATS))
     except Image.UnidentifiedImageError:

@@ -5,16 +5,17 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from lbf.errors import InputError
 from lbf.formats.atomic import UNFINISHED, check_whole
-from lbf.formats.images import IMAGE_SUFFIXES, image_size
+from lbf.formats.images import IMAGE_SUFFIXES, image_size, is_dicom
 
 # Kinds of picture that are not read, and deserve a word: raw files, scientific ones, and others.
 _PICTURE_SUFFIX = re.compile(
     r"\.(3fr|arw|cr2|cr3|crw|dng|erf|iiq|kdc|mrw|nef|nrw|orf|pef|raf|raw|rw2|rwl|sr2|srw|x3f"
-    r"|czi|dcm|lif|lsm|nd2|ndpi|nii|svs"
+    r"|czi|lif|lsm|nd2|ndpi|nii|svs"
     r"|eps|exr|hdr|jxl|jxr|pam|psb|svg|xcf)"
 )
 
@@ -28,7 +29,7 @@ def list_images(folder: str | os.PathLike[str]) -> Iterator[Path]:
     counts: Counter[str] = Counter()
     for path, error in _walk(Path(folder)):
         suffix = path.suffix.lower()
-        if error or suffix in IMAGE_SUFFIXES:
+        if error or suffix in IMAGE_SUFFIXES or _is_bare_dicom(path):
             yield path
         elif _looks_like_picture(path):
             firsts.setdefault(suffix, path)
@@ -83,6 +84,17 @@ def _walk(folder: Path) -> Iterator[tuple[Path, OSError | None]]:
             # The marker of a partial set comes first, for those who look at one file only.
             found.sort(key=lambda entry: (entry[0] != UNFINISHED, entry[0]), reverse=True)
             waiting += [(path / name, kind) for name, kind in found if not name.startswith(".")]
+
+
+def _is_bare_dicom(path: Path) -> bool:
+    """Scanners name their files IM0001, or by a number such as 1.2.840.7. DICOMDIR is an index."""
+    if not re.fullmatch(r"(\.[0-9]+)?", path.suffix) or path.name.upper() == "DICOMDIR":
+        return False
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return is_dicom(file)
+    return False
 
 
 def _looks_like_picture(path: Path) -> bool:

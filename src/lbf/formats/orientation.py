@@ -23,11 +23,13 @@ class Header(NamedTuple):
 
     orientation: EXIF's number for the way in which the stored pixels are turned to be shown.
     suffix: the usual one for the file's format.
+    spacing: a pixel's width and height in millimetres, which only DICOM states.
     """
 
     stored_size: tuple[int, int]
     orientation: int
     suffix: str
+    spacing: tuple[float, float] | None = None
 
     @property
     def shown_size(self) -> tuple[int, int]:
