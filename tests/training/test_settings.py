@@ -1,10 +1,10 @@
-"""Presets, the ends of the settings' ranges, and sets of two hands: a model, or a named cause."""
+"""Presets, and the ends of the settings' ranges: a model, or a named cause."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import SMALL, SMALL_DETECTOR, drawn_face, numbers
+from helpers import SMALL_DETECTOR, drawn_face, numbers
 
 import lbf
 from lbf.training.detector import boosting
@@ -109,33 +109,3 @@ def test_a_setting_out_of_range_is_named(name, value):
 def test_phases_that_are_none_are_named(specimens, phases):
     with pytest.raises(lbf.InputError, match="phases"):
         lbf.train(specimens, phases=phases)
-
-
-def flipped(sample, axis):
-    points = sample.points.copy()
-    points[:, 1 - axis] = 127 - points[:, 1 - axis]
-    return lbf.Sample(np.flip(sample.image, axis), points)
-
-
-@pytest.mark.parametrize("axis", [0, 1])
-@pytest.mark.parametrize("every", [2, 3])
-@pytest.mark.parametrize("kind", ["leaves", "half leaves", "faces"])
-def test_mirrored_specimens_are_named_as_the_cause(specimens, faces, kind, every, axis, caplog):
-    data = faces if kind == "faces" else specimens[:24]
-    chosen = slice(5 if kind == "half leaves" else None)
-    data = [lbf.Sample(each.source, each.points[chosen]) for each in data]
-    data[::every] = [flipped(each, axis) for each in data[::every]]
-    try:
-        model = lbf.train(data, "quick", **TINY)
-    except lbf.InputError as error:
-        assert "mirror image" in str(error) and f"of the {len(data)} are" in str(error)
-    else:
-        assert "mirror images of the others" in caplog.text
-        assert_runs(model, data[0])
-
-
-def test_mirrored_specimens_whose_points_are_renamed_are_ordinary(specimens, caplog):
-    turned = [flipped(each, 1) for each in specimens[:20]]
-    renamed = [lbf.Sample(each.source, each.points[[0, 1, 2, 3, 5, 4, 7, 6]]) for each in turned]
-    model = lbf.train([*renamed, *specimens[20:40]], **SMALL)
-    assert lbf.evaluate(model, specimens[40:]).mean_pixels < 1 and "mirror" not in caplog.text

@@ -5,9 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from lbf.geometry.depth import fit_cameras
+from lbf.geometry.hands import as_one_hand, find_mirrored
 from lbf.geometry.known_layouts import recognise
+from lbf.geometry.similarity import box_pose
+from lbf.geometry.symmetry import find_mirror
 
 MIN_SHAPES = 8
+_LEAST_OF_A_HAND = 3  # fewer mirror images are as likely to be slips
 _MODEL_SHAPES = 1000  # enough to learn the usual variation from
 _STRAY = 14.0  # a point's distance from where it is expected, in medians of that distance
 _SWAPPED = 5.0  # the same, for two points that each lie in the other's place
@@ -25,11 +29,22 @@ def odd_shapes(points: np.ndarray, names: Sequence[str]) -> Iterator[tuple[int, 
     if len(usable) < MIN_SHAPES:
         return
     shapes = points[usable] @ np.array([1, 1j], np.complex64)
+    shapes = _of_one_hand(shapes)
     views = _views(shapes)
     for view in np.unique(views):
         rows = np.flatnonzero(views == view)
         for row, kind, message in _odd_in_view(shapes[rows], names):
             yield int(usable[rows[row]]), kind, message
+
+
+def _of_one_hand(shapes: np.ndarray) -> np.ndarray:
+    """Specimens of both hands are nothing odd, unless the object is symmetric or one is rare."""
+    mirrored = find_mirrored(shapes)
+    if mirrored.sum() < _LEAST_OF_A_HAND:
+        return shapes
+    alike, known = as_one_hand(shapes, mirrored), np.isfinite(shapes)
+    mean = _mean_shape(np.where(known, alike, 0), known)
+    return shapes if recognise(mean) or find_mirror(mean / box_pose(mean).size) else alike
 
 
 def _views(shapes: np.ndarray) -> np.ndarray:

@@ -20,6 +20,13 @@ from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.pyramid import all_directions
 from lbf.stepwise.verifier import Verifier
 
+# Which hand an object has is decided among starts at these rolls. A long object that is tilted can
+# fail from a level start, and the wrong hand would then win by default.
+HAND_TILTS = np.exp(1j * np.radians([0, -30, 30]))
+# A box can hold only a part of its object, as of a fish that is half out of sight, and neither hand
+# fits that. Boxes so much larger are then tried, moved by these shares of its longer side along it.
+PART_ZOOM, PART_SHIFTS = 1.6, (0, 0.35, -0.35)
+
 
 class Aligner:
     """fitter: the whole cascades.
@@ -31,15 +38,19 @@ class Aligner:
 
     def __init__(self, parameters: Parameters) -> None:
         views, detector, first = parameters.views, parameters.detector, parameters.views[0]
-        self.fitter = Fitter(views, parameters.fitted_layout.mirror)
-        self.rough = Fitter([replace(first, cascade=first.coarse())]) if first.gate else None
+        mirror = parameters.fitted_layout.mirror
+        self.fitter = Fitter(views, mirror)
+        self.rough = (
+            Fitter([replace(first, cascade=first.coarse())], mirror) if first.gate else None
+        )
         self.verifier = (
             Verifier(detector.verifier, self.fitter)
             if isinstance(detector, NetworkDetector)
             else None
         )
         self._home, self._any_rotation = parameters.home, parameters.any_rotation
-        self.careful = bool(self._home or self._any_rotation)
+        self._two_hands = first.mirrored
+        self.careful = bool(self._home or self._any_rotation or self._two_hands)
         self._facings = np.arange(len(self.fitter.means))
         # Searching beside the box would take a short cascade many times as long as its fit.
         self._retries = bool(detector) and len(first.cascade.phases) > COARSE_PHASES
@@ -80,12 +91,11 @@ class Aligner:
     def fit_carefully(self, image: ImageRefs, box: Box | np.ndarray, any_rotation: bool) -> Fits:
         """The best fit in `box` that a few more runs can buy."""
         fitter, pose = self.fitter, Pose.of_boxes(np.asarray(box))
-        if any_rotation:
-            turns = np.array(all_directions(policy.ANY_WAY_UP_STARTS))
-            turned = (turns[:, None] * fitter.means[:, None]).reshape(-1, fitter.means.shape[1])
-            starts = pose.to_image(box_pose(turned).from_image(turned))
-            fits = fitter.fit(image, starts, self._facings.repeat(len(turns)))
-            first = fitter.refit(image, fits, policy.STEADY_FITS).best()
+        any_way_up = np.array(all_directions(policy.ANY_WAY_UP_STARTS))
+        if self._two_hands:
+            first = self._choose_hand(image, box, any_way_up if any_rotation else HAND_TILTS)
+        elif any_rotation:
+            first = self._fit_turned(image, pose, any_way_up).best()
         else:
             fits = fitter.fit(image, pose.to_image(fitter.starts), self._facings)
             first = fits[:1] if fits.score >= policy.WRONG_VIEW else fits.best()
@@ -128,8 +138,37 @@ class Aligner:
             demand = Demand(policy.KEEP, expected=True)
             found = self.verifier.confirm(image, places[:1], demand)  # this is mostly enough
             return found if len(found) else self.verifier.confirm(image, places[1:], demand)[:1]
-        fits = self.fitter.fit(image, places.to_image(self.fitter.means[facing]), facing)
+        facings = self._facings if self._two_hands else np.array([facing])  # it can turn round
+        starts = np.concatenate([places.to_image(mean) for mean in self.fitter.means[facings]])
+        fits = self.fitter.fit(image, starts, facings.repeat(len(places)))
         return self.fitter.refit(image, fits.best(), policy.STEADY_FITS)
+
+    def _fit_turned(self, image: ImageRefs, box: Pose, turns: np.ndarray) -> Fits:
+        """A steady fit of each facing from each of the directions `turns`, in one `box`."""
+        fitter = self.fitter
+        turned = (turns[:, None] * fitter.means[:, None]).reshape(-1, fitter.means.shape[1])
+        starts = box.to_image(box_pose(turned).from_image(turned))
+        fits = fitter.fit(image, starts, self._facings.repeat(len(turns)))
+        return fitter.refit(image, fits, policy.STEADY_FITS)
+
+    def _choose_hand(self, image: ImageRefs, box: Box | np.ndarray, turns: np.ndarray) -> Fits:
+        """The best fit of either hand. The gate has its say, since it sees more of the outline."""
+
+        def best_in(pose: Pose) -> Fits:
+            fits = self._fit_turned(image, pose, turns)
+            if self.rough:
+                gated = self.rough.refit(image, fits, policy.STEADY_FITS).scores
+                fits.scores[:] = gated**policy.GATE_WEIGHT * fits.scores ** (1 - policy.GATE_WEIGHT)
+            return fits.best()
+
+        pose = Pose.of_boxes(np.asarray(box))
+        best = best_in(pose)
+        if not self.rough or best.score >= policy.WRONG_VIEW:
+            return best
+        width, height = box[2] - box[0], box[3] - box[1]
+        along = width if width > height else 1j * height
+        larger = (Pose(PART_ZOOM * pose.axis, pose.origin + along * each) for each in PART_SHIFTS)
+        return Fits.concatenate([best, *map(best_in, larger)]).best()
 
     def _other_facings(self, fit: Fits) -> list[int]:
         """All but the first facing, with the one that `fit` leans to in front."""

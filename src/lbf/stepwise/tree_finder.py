@@ -50,11 +50,14 @@ class TreeFinder(Finder):
     def _sift(self, image: ImageRefs, windows: Pose, min_score: float) -> Fits:
         """One rough fit for each object that can still reach `min_score`."""
         rough, hopeful = self._rough, policy.HOPEFUL * min_score
-        fits = rough.fit(image, windows.to_image(rough.means[0]))
+        hands = len(rough.means)  # the trees know both, so each window is fitted as either
+        starts = np.stack([windows.to_image(mean) for mean in rough.means], axis=1)
+        facings = np.tile(np.arange(hands), len(windows))
+        fits = rough.fit(image, starts.reshape(-1, rough.means.shape[1]), facings)
 
         second_look = fits.scores >= hopeful
-        favoured = math.ceil(len(fits) / policy.FAVOURED - 0.5)  # rounded, with a half down
-        second_look[:favoured] = True
+        favoured = math.ceil(len(windows) / policy.FAVOURED - 0.5)  # rounded, with a half down
+        second_look[: hands * favoured] = True
         second_look &= fits.scores < policy.DOUBTFUL
         if second_look.any():
             fits[second_look] = rough.refit(image, fits[second_look])

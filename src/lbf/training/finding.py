@@ -25,7 +25,7 @@ from lbf.training.scoring.examples import FalseAlarms, Sources, draw_examples
 from lbf.training.scoring.judge import ERROR_MODES, train_judge
 from lbf.training.scoring.visibility import train_visibility
 
-Advance = Callable[[float], None]
+Progress = Callable[[float], None]
 _LONGEST_SIDE = 28  # of an object in a window of the trees, in pixels: they reach 30 across
 _CHECKED_OBJECTS, _UNSURE_SHARE = 500, 0.1  # at most this share of them may score under a half
 _PROPOSER_SHARE = 0.2  # of the two networks' training time
@@ -42,7 +42,7 @@ class FindingTrainer:
     threads: int | None
 
     def trees(
-        self, view: View, labelled: TrainingSet, min_size: float, advance: Advance
+        self, view: View, labelled: TrainingSet, min_size: float, advance: Progress
     ) -> tuple[View, TreeDetector]:
         """Boosted trees, and `view` with the gate that sifts their windows."""
         config, cascade = self.config, view.cascade
@@ -52,7 +52,7 @@ class FindingTrainer:
             self.scenes,
             scale,
             max(min_size, scale),
-            bool(labelled.layout.mirror),
+            bool(labelled.layout.mirror) or labelled.two_hands,
             config,
             self.rng,
             self.threads,
@@ -65,7 +65,9 @@ class FindingTrainer:
         detector = limit_alarms(detector, self.scenes, config.proposals, self.rng, self.threads)
         return replace(view, gate=gate), detector
 
-    def networks(self, labelled: TrainingSet, min_size: float, advance: Advance) -> NetworkDetector:
+    def networks(
+        self, labelled: TrainingSet, min_size: float, advance: Progress
+    ) -> NetworkDetector:
         given = self.objects, self.scenes, labelled.layout.covers
         rest = self.config.network_windows, self.rng, self.threads
         proposer = train_network(

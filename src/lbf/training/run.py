@@ -1,11 +1,11 @@
 """The two halves of a training run: the views' cascades, and then all that finds and judges."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from lbf.cached import cached_property
 from lbf.errors import InputError
 from lbf.geometry.boxes import area, bounds
 from lbf.model.model import Model
@@ -20,12 +20,11 @@ from lbf.training.data.scenes import load_scenes
 from lbf.training.data.summary import Summary
 from lbf.training.data.training_set import TrainingSet
 from lbf.training.data.views import ViewData, set_boundaries, split_views
-from lbf.training.finding import FindingTrainer
+from lbf.training.finding import FindingTrainer, Progress
 from lbf.training.landmarks.cascade import empty_cascade, extend
 from lbf.training.validation import Holdout, pilot
 
 log = logging.getLogger("lbf")
-Progress = Callable[[float], None]
 _FINDING_STREAM = 1 << 20  # of random numbers: no phase has this number
 _SMALLEST, _SIZE_MARGIN = 0.02, 0.6  # look down to 0.6 of the smallest fiftieth's size
 _LANDMARKS_SHARES = 0.7, 0.4  # of the time, without networks to train and with them
@@ -68,7 +67,7 @@ class Run:
         Few samples are all needed, so with `learn_all` only the pilot run holds any out. Returns
         the model, and one that has not seen the held samples, to measure the error with.
         """
-        ((_, holdout),) = self.views()
+        ((_, holdout),) = self.view_data
         config, trial = pilot(holdout, self.config, self.seed, self.threads)
         run, errors = replace(self, config=config), [holdout.stage_error(trial)]
         if not learn_all:
@@ -77,7 +76,8 @@ class Run:
         tested = run.complete([View(trial)], errors, lambda _: None)
         return replace(run, learns_all=True).whole(saved, report, errors), tested
 
-    def views(self) -> list[tuple[ViewData, Holdout]]:
+    @cached_property
+    def view_data(self) -> list[tuple[ViewData, Holdout]]:
         """Each view's data, with only the objects that it may learn, and its holdout."""
         pairs = []
         for data in split_views(self.labelled, self.summary.yaws, self.config):
@@ -94,7 +94,7 @@ class Run:
     def landmarks(self, saved: Checkpoint, report: Progress) -> tuple[list[View], list[float]]:
         """The views, without judges, and their stage errors. It goes on from what is `saved`."""
         cascades, views, errors = list(saved.cascades), [], []
-        pairs = self.views()
+        pairs = self.view_data
         plans = [plan for data, _ in pairs for plan in data.config.phases]
         costs = [plan.cost for plan in plans for _ in range(plan.stages)]
         for v, (data, holdout) in enumerate(pairs):
@@ -125,7 +125,7 @@ class Run:
         report: Progress,
     ) -> Model:
         """A model of `views`, whose judges expect the stage `errors`, with its detector."""
-        summary, config, pairs, detector = self.summary, self.config, self.views(), self.detector
+        summary, config, pairs, detector = self.summary, self.config, self.view_data, self.detector
         log.info(
             "Training the %s.", "score" if summary.home or detector else "detector and the score"
         )

@@ -15,6 +15,8 @@ from threadpoolctl import threadpool_limits
 from lbf.errors import InputError
 from lbf.evaluation.metrics import evaluate
 from lbf.formats.dataset import Dataset, Sample
+from lbf.geometry.hands import mirrored_from
+from lbf.geometry.similarity import to_complex
 from lbf.model.model import Model
 from lbf.parameters.detector import NetworkDetector
 from lbf.training.checkpoints import Checkpoint
@@ -24,8 +26,9 @@ from lbf.training.data.extras import Extras
 from lbf.training.data.summary import Summary, summarise
 from lbf.training.data.training_set import TrainingSet
 from lbf.training.data.views import count_facings, has_both_views
+from lbf.training.finding import Progress
 from lbf.training.presets import FEW, configure
-from lbf.training.run import Progress, Run
+from lbf.training.run import Run
 from lbf.training.validation import checked_validation, choose_held
 
 log = logging.getLogger("lbf")
@@ -122,8 +125,15 @@ def train_detector(
     if Config(**kept | settings).side_yaw != kept.get("side_yaw", 0):
         raise InputError("side_yaw cannot change, since the model's views stay as they are")
     with threadpool_limits(1):
-        summary = summarise(data, model.any_rotation, True)
-        summary = replace(summary, mean=model.aligner.fitter.means[0])
+        mean = to_complex(model.views[0].cascade.mean.astype(float))
+        hands = mirrored_from(mean, to_complex(data.points)) if model.views[0].mirrored else None
+        summary = replace(summarise(data, model.any_rotation, True, hands), mean=mean)
+        if summary.two_hands and hands is None:
+            first = int(summary.mirrored.argmax())
+            raise InputError(
+                f"{data[first].describe(first)}: it is a mirror image of other samples, and the"
+                " model fits only one hand. Train a new model"
+            )
         config, views = Config(**kept), [replace(view, gate=None) for view in model.views]
         windows = min(config.network_windows, _MOST_WINDOWS * len(data))
         if config.side_yaw and not has_both_views(summary.yaws, config.side_yaw):
@@ -135,7 +145,7 @@ def train_detector(
         labelled, extras = _load(summary, config, threads), extras or Extras()
         run = Run(summary, labelled, config, is_held, extras, seed, threads, learns_all=True)
         # The new judges are to expect the errors that the old ones did.
-        pairs = zip(views, run.views(), strict=True)
+        pairs = zip(views, run.view_data, strict=True)
         errors = [holdout.expected(view.cascade) for view, (_, holdout) in pairs]
         new = run.complete(views, errors, progress or _ignore)
     return replace(
@@ -154,10 +164,13 @@ def _check_detector(config: Config) -> None:
 
 
 def _lent_detector(lender: Model, summary: Summary, config: Config) -> NetworkDetector:
-    facings = count_facings(config)
+    facings = count_facings(config) + summary.two_hands
     if not isinstance(lender.detector, NetworkDetector):
         raise InputError("only a detector of networks can serve another model")
-    if (len(lender.layout), len(lender.aligner.fitter.means)) != (len(summary.layout), facings):
+    if (len(lender.layout), sum(1 + view.mirrored for view in lender.views)) != (
+        len(summary.layout),
+        facings,
+    ):
         raise InputError("a detector can serve only a model with the same landmarks and views")
     return lender.detector
 
@@ -198,8 +211,18 @@ def _load(summary: Summary, config: Config, threads: int | None) -> TrainingSet:
 def _announce(summary: Summary, config: Config) -> None:
     way = "start from the whole image" if summary.home else "get a detector"
     log.info("The model will %s: %s.", way, summary.reason)
-    use = "used" if summary.layout.mirror else "not used: no mirror map is certain"
-    log.info("Mirrored images are %s.", use)
+    if summary.two_hands:
+        data, first = summary.data, int(summary.mirrored.argmax())
+        log.info(
+            "%d of the %d samples are mirror images of the others, such as %s. The model will fit"
+            " either hand, and report that one as mirrored.",
+            summary.mirrored.sum(),
+            len(data),
+            data[first].describe(first),
+        )
+    else:
+        use = "used" if summary.layout.mirror else "not used: no mirror map is certain"
+        log.info("Mirrored images are %s.", use)
     if config.side_yaw:
         log.info("A second view takes over from %g degrees of yaw.", config.side_yaw)
 

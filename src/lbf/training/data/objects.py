@@ -44,14 +44,15 @@ class Objects:
 def gather_objects(
     labelled: TrainingSet, extras: Extras, fitter: Fitter, threads: int | None
 ) -> Objects:
-    """The labelled objects, the extras' boxed ones and, with a mirror map, all those mirrored."""
+    """The labelled objects, the extras' boxed ones, and the mirror images that are objects too."""
     images, shapes = labelled.crops.references(), labelled.shapes
     if any(len(each.boxes) for each in (*extras.crops, *extras.scenes)):
         more_images, more_shapes = _fit_boxed(extras, fitter, threads)
         images = ImageRefs.concatenate([images, more_images])
         shapes = np.concatenate([shapes, more_shapes])
     exact = np.arange(len(shapes)) < len(labelled)
-    if mirror := labelled.layout.mirror:
+    if labelled.layout.mirror or labelled.two_hands:
+        mirror = labelled.layout.mirror or range(len(labelled.layout))
         flipped = images.widths[:, None] - 1 + mirror_shapes(shapes, mirror)
         images = ImageRefs.concatenate([images, images.mirrored()])
         shapes, exact = np.concatenate([shapes, flipped]), np.tile(exact, 2)

@@ -6,6 +6,7 @@ import numpy as np
 
 from lbf.formats.dataset import Dataset, by_image, is_numbered
 from lbf.geometry.boxes import Box, area, as_box
+from lbf.geometry.hands import as_one_hand, find_mirrored
 from lbf.geometry.known_layouts import recognise
 from lbf.geometry.layout import Layout
 from lbf.geometry.similarity import (
@@ -18,7 +19,9 @@ from lbf.geometry.similarity import (
     to_complex,
 )
 from lbf.geometry.symmetry import find_mirror
+from lbf.training.data.checks import check_likeness
 from lbf.training.data.hidden import complete_shapes
+from lbf.training.data.sides import check_sides
 
 _MOST = 0.9  # the share of objects that must be upright, or near their usual place
 _UPRIGHT = np.radians(60)  # about the most roll that a cascade undoes from an upright start
@@ -38,6 +41,8 @@ class Summary:
     home: as in `Parameters`, or None where a detector is needed; `reason` says why.
     scatter: how far objects lie from `home`, in object sizes.
     any_rotation: whether they lie any way up.
+    two_hands: whether the model is to fit the mirror image too. mirrored: (N,) the objects that are
+    the mirror image of `mean`.
     """
 
     data: Dataset
@@ -53,21 +58,36 @@ class Summary:
     reason: str
     scatter: float
     any_rotation: bool
+    two_hands: bool
+    mirrored: np.ndarray
 
 
-def summarise(data: Dataset, any_rotation: bool, detector: bool | None) -> Summary:
-    """`detector` says whether to train one, or is None to let the data decide."""
+def summarise(
+    data: Dataset, any_rotation: bool, detector: bool | None, mirrored: np.ndarray | None = None
+) -> Summary:
+    """`detector` says whether to train one, or is None to let the data decide.
+
+    `mirrored` (N,) gives the objects' hands, where a model of two has settled which is which.
+    """
     shapes = to_complex(data.points.astype(float))
+    settled = mirrored is not None
+    mirrored = find_mirrored(shapes) if mirrored is None else mirrored
+    shapes, two_hands = as_one_hand(shapes, mirrored), settled or bool(mirrored.any())
     # Where many shapes are whole, the others may be turned so far that they would skew the mean.
     whole = ~np.isnan(shapes).any(axis=1)
     mean = mean_shape(shapes[whole] if whole.sum() >= _WHOLE_SHAPES else shapes)
+    check_likeness(data, shapes, mean_shape(shapes))
     layout = _complete_layout(data.layout, mean)
+    layout = replace(layout, mirror=None) if two_hands else layout
     shapes, guessed, visible, yaws = complete_shapes(shapes, data.visible, layout, mean)
     poses = fit_pose(mean, shapes)
     any_rotation |= bool(np.quantile(abs(np.angle(poses.axis)), _MOST) > _UPRIGHT)
+    if two_hands and not settled:
+        check_sides(data, shapes, mirrored, mean, any_rotation)
     if layout.mirror and not any_rotation:
         mean = mean_shape(np.concatenate([shapes, mirror_shapes(shapes, layout.mirror)]))
 
+    shapes = as_one_hand(shapes, mirrored)  # back into their images
     tight = object_boxes(shapes)
     sides = np.tile([sample.image_size for sample in data], 2)
     home = (tight / sides).mean(axis=0)
@@ -98,6 +118,8 @@ def summarise(data: Dataset, any_rotation: bool, detector: bool | None) -> Summa
         reason=reasons[0] if reasons else "each image frames one object",
         scatter=0 if reasons else scatter,
         any_rotation=any_rotation,
+        two_hands=two_hands,
+        mirrored=mirrored,
     )
 
 

@@ -20,6 +20,7 @@ class TrainingSet:
     visible: (N, L) 1 for a point that can be seen, 0 for one that cannot, NaN where nobody said.
     boxes: (N, 4) in the same pixels, as the model will get them. mean: (L,) the mean shape.
     rows: (N,) each object's number in the data. weights: (N,) how often each is drawn.
+    two_hands: whether the model is to fit their mirror images too. Here all are of one hand.
     """
 
     crops: Crops
@@ -31,6 +32,7 @@ class TrainingSet:
     weights: np.ndarray
     mean: np.ndarray
     layout: Layout
+    two_hands: bool = False
 
     @classmethod
     def load(cls, summary: Summary, size: float, threads: int | None) -> "TrainingSet":
@@ -38,7 +40,7 @@ class TrainingSet:
         sources = [sample.source for sample in summary.data]
         crops = cut_crops(sources, object_boxes(summary.shapes), size, _CROP_BYTES, threads)
         corners = crops.poses.from_image(to_complex(summary.boxes.reshape(-1, 2, 2)))
-        return cls(
+        labelled = cls(
             crops,
             shapes=crops.poses.from_image(summary.shapes),
             guessed=summary.guessed,
@@ -48,7 +50,9 @@ class TrainingSet:
             boxes=to_points(corners).reshape(-1, 4),
             mean=summary.mean,
             layout=summary.layout,
+            two_hands=summary.two_hands,
         )
+        return labelled.mirrored(summary.mirrored) if summary.mirrored.any() else labelled
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -67,7 +71,7 @@ class TrainingSet:
 
     def mirrored(self, flipped: np.ndarray) -> "TrainingSet":
         """The set with the objects that are `flipped` (N,) mirrored for good, pixels and all."""
-        mirror, where = list(self.layout.mirror or ()), flipped[:, None]
+        mirror, where = list(self.layout.mirror or range(len(self.layout))), flipped[:, None]
         last = self.crops.places["width"][:, None] - 1
         boxes = self.boxes.copy()
         boxes[:, 0::2] = np.where(where, last - self.boxes[:, 2::-2], self.boxes[:, 0::2])

@@ -34,7 +34,7 @@ class ViewData:
 def split_views(labelled: TrainingSet, yaws: np.ndarray, config: Config) -> list[ViewData]:
     """The front and, if `config` asks for it, the side. All of that one's objects face right."""
     if not config.side_yaw:
-        return [ViewData(labelled, config)]
+        return [ViewData(labelled, config, mirrored=labelled.two_hands)]
     in_front = np.flatnonzero(abs(yaws) < config.side_yaw + _OVERLAP)
     aside = np.flatnonzero(abs(yaws) > config.side_yaw - _OVERLAP)
     mirror = labelled.layout.mirror

@@ -1,6 +1,8 @@
 """A phase's training samples: augmented images, fitted by the phases before, as patches."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +25,18 @@ _LEAST_SCALE = 48  # pixels of object size in one: less would blur what earlier 
 _IMAGE_DETAIL = 0.8  # with half a pixel for each tap: 1.3 to a patch pixel hides their grid
 _LEAST_LABELLED = 2 / 3  # see `Samples.residuals`
 _SHAKE_SHIFT, _SHAKE_TURN = 0.03, 0.06  # beside the gap between two shapes, so that poses vary too
+
+
+class Trials(NamedTuple):
+    """N fits that are yet to run: their images, and complex `starts` and `truth` (N, L)."""
+
+    images: ImageRefs
+    starts: np.ndarray
+    truth: np.ndarray
+
+
+# From trials that start as from a box to those that are wanted instead.
+Restart = Callable[[Trials, np.random.Generator], Trials]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +130,7 @@ def draw_samples(
     seed: list[int],
     threads: int | None,
     shake: float = 0,
+    restart: Restart | None = None,
 ) -> Samples:
     """`count` samples for a phase that follows `cascade`.
 
@@ -138,6 +153,8 @@ def draw_samples(
         )
         moves = shake * _disturbances(labelled, len(shown), rng) if shake else None
         images = ImageRefs.of_stack(made.images)[shown]
+        if restart:
+            images, starts, truth = restart(Trials(images, starts, truth), rng)
         samples[place] = fit_samples(fitter, images, starts, patch, truth, moves)
         samples.guessed[place], samples.visible[place] = made.guessed[shown], made.visible[shown]
 
