@@ -3,15 +3,15 @@
 import json
 import ntpath
 import shutil
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pytest
 from annotated import NAMES, P, coco, dlib_image, keypoints, xml
 from PIL import Image
 
-from lbf import InputError, Sample, read_dataset, write_dataset
-from lbf.formats.labels import coco as coco_format
+from lbf import InputError, Sample, read_dataset, read_image, write_dataset
+from lbf.formats.labels import output
 from lbf.geometry.layout import Layout
 
 
@@ -65,10 +65,67 @@ def test_datumaro_loads_our_coco(coco_file, loader):
     assert [flag.value for flag in points["more/b"].visibility] == [2, 0, 2, 2]
 
 
+@pytest.fixture
+def two_fish(put):
+    """A boxed fish with a covered point, and beside it one that lacks a point."""
+    holed, layout = np.where([[1], [0], [1], [1]], P + 2, np.nan), Layout(NAMES)
+    return [
+        Sample(put("r&d/é.png"), P, (5, 5, 70, 48), layout, visible=[1, 1, 0, 1]),
+        Sample(put("r&d/é.png"), holed, None, layout),
+    ]
+
+
+@pytest.mark.parametrize("name", ["", "annotations.xml"])
+def test_datumaro_loads_our_cvat(two_fish, tmp_path, name):
+    datumaro = pytest.importorskip("datumaro")
+    write_dataset(two_fish, tmp_path / "out" / name, "cvat", label="fish")
+    if name:
+        shutil.copytree(two_fish[0].source.parent, tmp_path / "out/images")
+    data = datumaro.Dataset.import_from(str(tmp_path / "out"), "cvat")
+    (item,), labels = data, data.categories()[datumaro.AnnotationType.label]
+    assert item.id == "é" and item.media.data.shape[:2] == (50, 100)
+    shapes = {(each.group, labels[each.label].name): each for each in item.annotations}
+    assert shapes[1, "fish box"].points == [5, 5, 70, 48]
+    assert [shapes[1, point].points for point in NAMES] == P.tolist()
+    assert [shapes[1, point].attributes["occluded"] for point in NAMES] == [0, 0, 1, 0]
+    assert shapes[2, "tail"].points == (P[3] + 2).tolist()
+
+
+def test_labelme_loads_and_saves_our_files(two_fish, tmp_path):
+    labelme = pytest.importorskip("labelme")
+    write_dataset(two_fish, tmp_path / "out", "labelme")
+    file = labelme.LabelFile(path := str(tmp_path / "out/é.json"))
+    points = {(shape["group_id"], shape["label"]): shape["points"] for shape in file.shapes}
+    assert [points[1, name][0] for name in NAMES] == P.tolist() and (2, "belly") not in points
+    file.save(path, file.shapes, file.image_path, 50, 100, file.image_data, file.other_data)
+    back = read_dataset(tmp_path / "out")
+    np.testing.assert_array_equal(back.points, [fish.points for fish in two_fish])
+    assert back[0].box == two_fish[0].box and back[0].visible.tolist() == [1, 1, 0, 1]
+
+
+@pytest.mark.parametrize("kind", ["turned.jpg", "turned.png", "deep.png", "deep.tif", "cmyk.jpg"])
+def test_labelme_shows_the_pixels_that_we_read(tmp_path, kind):
+    labelme = pytest.importorskip("labelme")
+    photo = turned_photo(tmp_path / kind, 6)
+    if kind.startswith("deep"):
+        Image.fromarray(read_image(photo).astype(np.uint16) * 16).save(photo)
+    elif kind.startswith("cmyk"):
+        Image.fromarray(read_image(photo)).convert("CMYK").save(photo, quality=100)
+    write_dataset([Sample(photo, P)], tmp_path / "out", "labelme")
+    file = labelme.LabelFile(str(tmp_path / "out" / f"{photo.stem}.json"))
+    shown = labelme.utils.img_data_to_arr(file.image_data)
+    np.testing.assert_allclose(shown.astype(int), read_image(photo), atol=12)
+
+
 def test_photos_on_two_drives_have_no_common_folder(monkeypatch):
-    monkeypatch.setattr(coco_format.os.path, "commonpath", ntpath.commonpath)
-    assert coco_format._outermost({r"C:\a\b", r"C:\a\c"}) == {r"C:\a"}
-    assert coco_format._outermost({r"C:\a", r"D:\b", r"C:\c"}) == {r"C:\a", r"D:\b"}
+    monkeypatch.setattr(output.os.path, "commonpath", ntpath.commonpath)
+    folder = output.CommonFolder()
+    for image in r"C:\a\b\1.png", r"C:\a\c\2.png":
+        folder.add(PureWindowsPath(image))
+    assert folder.path == Path(r"C:\a")
+    for image in r"D:\b\3.png", r"C:\c\4.png":
+        folder.add(PureWindowsPath(image))
+        assert folder.path is None
 
 
 def load_in_dlib(path):

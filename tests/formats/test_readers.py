@@ -117,8 +117,8 @@ def test_tps(put):
         "image=C:\\x\\a.png\nID=w1\nSCALE=0,01\n\n"
         "LM = 2\n0 0\n1 49\nIMAGE=C:\\x\\a.png\nSCALE=\n",
     )
-    write_dataset(read_dataset(path), path.with_name("b.tps"))
-    for data in read_dataset(path), read_dataset(path.with_name("b.tps")):
+    write_dataset(read_dataset(path, curves=False), path.with_name("b.tps"))
+    for data in (read_dataset(each, curves=False) for each in (path, path.with_name("b.tps"))):
         check(data, [[29, 38.5], NAN], [[0, 49], [1, 0]])
         assert data[0].source == data[1].source == image
         curves = "CURVES=1\nPOINTS=2\n1 1\n2 2\n"

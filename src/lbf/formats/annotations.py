@@ -33,6 +33,7 @@ def read_dataset(
     images: StrPath | None = None,
     classes: str | Iterable[str] | None = None,
     skip_bad: bool = False,
+    curves: bool = True,
 ) -> Dataset:
     """Read the labelled samples in a file or folder. Any bad entry raises InputError.
 
@@ -41,9 +42,10 @@ def read_dataset(
     classes: the name or names of the classes to read, or "all". A file with several needs it.
     skip_bad: leave out the bad entries, with a warning, and list them in the result's `skipped`.
         Samples that cannot train count as bad too, so every image is decoded.
+    curves: whether the points of a TPS file's curves follow its landmarks, as semilandmarks.
     """
     folder = None if images is None else Path(images)
-    data = read_good(Path(path), y_up, folder, classes, trainable=skip_bad)
+    data = read_good(Path(path), y_up, folder, classes, trainable=skip_bad, curves=curves)
     if data.skipped and not data:
         refuse(data.skipped)
     if data.skipped and not skip_bad:
@@ -67,11 +69,12 @@ def read_good(
     classes: str | Iterable[str] | None,
     *,
     trainable: bool,
+    curves: bool = True,
 ) -> Dataset:
     """The good samples, if any: with `trainable`, only those that training can use."""
     if images and not images.is_dir():
         raise InputError(f"{images}: no such folder of images")
-    reading = Reading(images)
+    reading = Reading(images, curves)
     check_whole(path)
     with blaming(path):
         module, file = detect(path)
@@ -100,13 +103,15 @@ def write_dataset(
     format: str | None = None,
     *,
     layout: Layout | None = None,
+    label: str = "object",
 ) -> list[str]:
     """Write samples as `format`, one of `WRITABLE`, or else as the suffix of `path` says.
 
     An iterator is read once and never held; it must give the samples of one image together.
     A sample without points stands for an image with no object. `layout` names the landmarks, and
     is needed if an iterator starts with such a sample. A file is replaced once the new one is
-    whole; nothing in a folder is ever replaced.
+    whole; nothing in a folder is ever replaced. `label` is what COCO, CVAT and LabelMe's boxes call
+    the objects.
 
     Returns a phrase for each kind of thing that the format could not hold.
     """
@@ -153,8 +158,8 @@ def write_dataset(
             )
             yield real_path(image), found
 
-    write = import_module(f"lbf.formats.labels.{target.module}").write
-    write(Output(path, layout, photos(), fields, has_visible, losses))
+    write = getattr(import_module(f"lbf.formats.labels.{target.module}"), target.function)
+    write(Output(path, layout, photos(), fields, has_visible, losses, label))
     return [f"{count} {what}" for what, count in losses.items() if count]
 
 

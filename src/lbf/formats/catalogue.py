@@ -8,7 +8,11 @@ from lbf.errors import InputError
 
 
 class Format(NamedTuple):
-    """`suffix` is empty for a folder. `extra` is the keys that it keeps; None means any column."""
+    """How a format is written, and what it holds.
+
+    module, function: the writer, in `lbf.formats.labels`. suffix: empty for a folder.
+    extra: the keys that it keeps; None means any column.
+    """
 
     module: str
     suffix: str
@@ -16,6 +20,7 @@ class Format(NamedTuple):
     has_names: bool = True
     has_boxes: bool = True
     has_flags: bool = False
+    function: str = "write"
 
     def holds(self, key: str, columns: Collection[str]) -> bool:
         return key in columns and key != "curves" if self.extra is None else key in self.extra
@@ -29,6 +34,9 @@ WRITABLE = {
     "tps": Format("tps", ".tps", _TPS_KEYS, has_names=False, has_boxes=False),
     "pts": Format("pts", "", has_names=False, has_boxes=False),
     "yolo": Format("yolo", "", has_flags=True),
+    "labelme": Format("labelme_output", "", ("class",), has_flags=True),
+    "cvat": Format("cvat_output", ".xml", ("class",), has_flags=True),
+    "cvat-folder": Format("cvat_output", "", ("class",), has_flags=True, function="write_folder"),
 }
 
 
@@ -40,6 +48,10 @@ def output_format(path: Path, format: str | None = None) -> str:
     if (format := format.lower()) not in WRITABLE:
         known = ", ".join(f"{name} ({kind.suffix or 'folder'})" for name, kind in WRITABLE.items())
         raise InputError(f"{path}: cannot write {format!r}; the formats are {known}")
+    if format == "cvat" and (path.is_dir() or path.suffix.lower() != ".xml"):
+        format = "cvat-folder"
+    if format == "labelme" and path.suffix.lower() == ".json" and not path.is_dir():
+        raise InputError(f"{path}: LabelMe has a file for each image, so give a folder")
     if path.exists() and path.is_dir() == bool(WRITABLE[format].suffix):
         needed = "a file" if path.is_dir() else "a folder"
         raise InputError(f"{path}: the {format} format is written as {needed}, which this is not")

@@ -3,7 +3,7 @@
 Each step notes its bad entries in the `Reading`, and passes on the good ones.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -71,12 +71,26 @@ def with_one_layout(entries: list[Entry], reading: Reading) -> list[Entry]:
 def with_image_paths(entries: list[Entry], file: Path, reading: Reading) -> Iterator[Entry]:
     """The entries, with the place of each image instead of its name. It need not exist."""
     index = ImageIndex()
-    places = locate((e.image for e in entries if not e.is_located), file, reading.images, index)
+    names: dict[Path, list[Path]] = defaultdict(list)  # by the file or folder that they count from
+    for entry in entries:
+        if not entry.is_located:
+            names[entry.folder or file].append(entry.image)
+    places = {
+        base: locate(some, base, _images_of(base, file, reading.images), index)
+        for base, some in names.items()
+    }
     for entry in entries:
         with reading.entry(entry.place):
             if not entry.is_located:
-                entry.image = index.find(place := places[entry.image]) or place
+                place = places[entry.folder or file][entry.image]
+                entry.image = index.find(place) or place
             yield entry
+
+
+def _images_of(base: Path, root: Path, images: Path | None) -> Path | None:
+    """The user's folder of images can have the same subfolders as that of the labels."""
+    inner = images / base.relative_to(root) if images and base.is_relative_to(root) else None
+    return inner if inner and inner.is_dir() else images
 
 
 def as_samples(entries: list[Entry], y_up: bool, reading: Reading) -> list[Sample]:

@@ -1,7 +1,6 @@
 """COCO keypoints."""
 
 import json
-import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,7 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample
 from lbf.formats.images import image_size
-from lbf.formats.labels.output import Output, box_or_bounds, rounded, score_of
+from lbf.formats.labels.output import CommonFolder, Output, box_or_bounds, rounded, score_of
 from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.naming import mirror_map
 from lbf.formats.parsing.paths import written_path
@@ -98,44 +97,33 @@ def write(output: Output) -> None:
     layout = output.layout
     category = {
         "id": 1,
-        "name": "object",
+        "name": output.label,
         "supercategory": "",
         "keypoints": layout.names,
         "skeleton": [[a + 1, b + 1] for line in layout.outlines for a, b in pairwise(line)],
     } | ({"flip_idx": layout.mirror} if layout.mirror else {})
     with output.file() as file, tempfile.TemporaryFile("w+", dir=output.path.parent) as images:
         file.write(f'{{"licenses": [], "categories": [{json.dumps(category)}],\n"annotations": [')
-        written, folders = 0, set[str]()
+        written, folder = 0, CommonFolder()
         for number, (image, samples) in enumerate(output.photos, 1):
             image = output.nameable(image)
             entry: dict[str, Any] = {"id": number, "file_name": str(image)}
             with suppress(InputError):  # labels can be converted without their images
                 entry["width"], entry["height"] = image_size(image)
             images.write(json.dumps(entry) + "\n")
-            folders = _outermost({*folders, str(image.parent)})
+            folder.add(image)
             for sample in samples:
                 written += 1
                 entry = {"id": written, "image_id": number} | _annotation(sample)
                 file.write(("\n" if written == 1 else ",\n") + json.dumps(entry))
-        # Datumaro refuses a name with "..", and CVAT needs it to be the end of the name that it
-        # knows. So names count from the images' own folder, which is known only now.
+        # The images' names depend on their common folder, which is known only now.
         file.write('\n],\n"images": [')
         images.seek(0)
         for entry in map(json.loads, images):
-            image = Path(entry["file_name"])
-            name = image if len(folders) > 1 else image.relative_to(*folders)
-            entry["file_name"] = name.as_posix()
+            entry["file_name"] = folder.name(Path(entry["file_name"]))
             file.write(("\n" if entry["id"] == 1 else ",\n") + json.dumps(entry))
-        info = {"image_folder": output.relative(Path(*folders))} if len(folders) == 1 else {}
+        info = {"image_folder": output.relative(folder.path)} if folder.path else {}
         file.write(f'\n],\n"info": {json.dumps(info)}}}\n')
-
-
-def _outermost(folders: set[str]) -> set[str]:
-    """The one folder that holds all of these or, if they are on several drives, two of them."""
-    try:
-        return {os.path.commonpath(list(folders))}
-    except ValueError:
-        return {min(folders), max(folders)}
 
 
 def _annotation(sample: Sample) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""CSV with a header and one object a row."""
+"""CSV with a header and one object a row. One with a point a row is handed to `point_rows`."""
 
 import csv
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from lbf.errors import InputError
+from lbf.formats.labels import point_rows
 from lbf.formats.labels.csv_columns import (
     Columns,
     find_columns,
@@ -26,7 +27,14 @@ from lbf.geometry.layout import Layout
 
 
 def read(path: Path, reading: Reading) -> Iterator[Entry]:
-    table = Table(path, has_points, "coordinates such as x0, y0 or nose_x, nose_y", reading)
+    wanted = "coordinates such as x0, y0 or nose_x, nose_y or, for a point a row, x, y"
+    table = Table(path, lambda row: has_points(row) or point_rows.is_header(row), wanted, reading)
+    if point_rows.is_header(table.header):
+        return point_rows.entries(table, path, reading)
+    return _entries(table, reading)
+
+
+def _entries(table: Table, reading: Reading) -> Iterator[Entry]:
     columns = find_columns(table.header)
     layout, image = Layout(columns.names), None
     for place, row in table.rows():

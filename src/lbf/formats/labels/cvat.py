@@ -22,21 +22,25 @@ _SIDES = ("xtl", "ytl", "xbr", "ybr")
 
 def read(path: Path, reading: Reading) -> Iterator[Entry]:
     declared: dict[str, list[str]] = defaultdict(list)  # each skeleton's points, in their order
-    for element in elements(path, "label", "image", "track"):
+    root = Path()  # that the images' names count from, which files that lbf wrote state
+    for element in elements(path, "label", "image_folder", "image", "track"):
         if element.tag == "track":
             raise InputError(f"{path}: holds video tracks; export it as 'CVAT for images'")
         if element.tag == "image":
             with reading.entry(place := f"{path}, image {element.get('name')}"):
-                yield from _entries(element, place, declared, reading)
+                yield from _entries(element, root, place, declared, reading)
+        elif element.tag == "image_folder":
+            root = root if reading.images else written_path(element.text or ".")
         elif parent := element.findtext("parent", "").strip():
             declared[parent].append(element.findtext("name", "").strip())
 
 
 def _entries(
-    image: Element, place: str, declared: dict[str, list[str]], reading: Reading
+    image: Element, root: Path, place: str, declared: dict[str, list[str]], reading: Reading
 ) -> Iterator[Entry]:
     size = stated_size(image.get("width"), image.get("height"))
-    blank = Entry(written_path(image.attrib["name"]), place, np.empty((0, 2)), image_size=size)
+    name = root / written_path(image.attrib["name"])
+    blank = Entry(name, place, np.empty((0, 2)), image_size=size)
     boxes = [
         Mark(box.get("label", ""), _group(box), [float(box.attrib[side]) for side in _SIDES])
         for box in image.iterfind("box")

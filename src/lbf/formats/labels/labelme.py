@@ -12,13 +12,17 @@ from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.grouping import Mark, gather
 from lbf.formats.parsing.paths import ImageIndex, real_path, written_path
 from lbf.formats.parsing.text import read_json
+from lbf.formats.visibility import COVERED, SEEN
 from lbf.geometry.boxes import bounds
+from lbf.geometry.layout import Layout
 
 SUFFIXES = frozenset({".json"})
+_COVERED = ("occluded", "covered", "hidden")  # what users call a point's flag
 
 
 def read(path: Path, reading: Reading) -> Iterator[Entry]:
     root, index = path if path.is_dir() else path.parent, ImageIndex()
+    layouts: dict[tuple[str, ...], Layout] = {}
     for file in reading.label_files(path, SUFFIXES):
         with reading.entry(file):
             document = read_json(file)
@@ -35,6 +39,9 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
             blank = Entry(
                 image or name, str(file), np.empty((0, 2)), image_size=size, is_located=bool(image)
             )
+            if isinstance(names := document.get("landmarks"), list):  # in files that lbf wrote
+                names = tuple(dict.fromkeys(name for name in names if isinstance(name, str)))
+                blank.layout = layouts.setdefault(names, Layout(names)) if names else None
             yield from gather(blank, points, boxes)
 
 
@@ -48,7 +55,9 @@ def _marks(shapes: list[dict[str, Any]]) -> tuple[list[Mark], list[Mark]]:
             if not label:
                 raise ValueError("a point has no label")
             ((x, y),) = shape["points"]
-            points.append(Mark(label, group, (float(x), float(y))))
+            flags = shape.get("flags") or {}
+            is_covered = any(on and name.lower() in _COVERED for name, on in flags.items())
+            points.append(Mark(label, group, (float(x), float(y)), COVERED if is_covered else SEEN))
         elif shape.get("shape_type") == "rectangle":
             boxes.append(Mark(label, group, bounds(np.array(shape["points"], float)).tolist()))
     return points, boxes

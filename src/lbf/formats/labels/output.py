@@ -40,6 +40,7 @@ class Output:
     fields: "box", and the keys of `extra`, that samples may have.
     has_visible: whether samples may have `visible`.
     losses: counts of what the format could not hold, by description.
+    label: what the objects are called, in the formats that name them.
     """
 
     path: Path
@@ -48,6 +49,10 @@ class Output:
     fields: list[str]
     has_visible: bool = False
     losses: Counter[str] = field(default_factory=Counter)
+    label: str = "object"
+
+    def label_of(self, sample: Sample) -> str:
+        return sample.extra.get("class") or self.label
 
     def relative(self, path: Path) -> str:
         """The path as seen from the output file."""
@@ -92,6 +97,47 @@ class Output:
             scratch.open("w", encoding="utf-8", newline="") as file,
         ):
             yield file
+
+
+class CommonFolder:
+    """The innermost folder that holds all images so far.
+
+    Datumaro refuses a name with "..", and CVAT needs it to be the end of the name that it knows.
+    So in their formats names count from this folder.
+    """
+
+    def __init__(self) -> None:
+        self._folders: set[str] = set()  # two of them, if the images are on several drives
+
+    def add(self, image: Path) -> None:
+        folders = {*self._folders, str(image.parent)}
+        try:
+            self._folders = {os.path.commonpath(list(folders))}
+        except ValueError:
+            self._folders = {min(folders), max(folders)}
+
+    @property
+    def path(self) -> Path | None:
+        return Path(*self._folders) if len(self._folders) == 1 else None
+
+    def name(self, image: Path) -> str:
+        return (image.relative_to(self.path) if self.path else image).as_posix()
+
+
+def can_label_in_place(image: Path, root: Path) -> bool:
+    """Whether a label file fits beside the image, where reading `root` would find them both."""
+    return (
+        image.is_relative_to(root)
+        and not any(part.startswith(".") for part in image.relative_to(root).parts)
+        and image.suffix.lower() in IMAGE_SUFFIXES
+        and len(os.fsencode(image.stem)) <= MAX_STEM_BYTES
+        and not embedded.is_extracted(image)
+    )
+
+
+def fit_name(name: str) -> str:
+    """A file's name without the characters that would not read back."""
+    return re.sub(UNFIT_IN_PATH, "_", name)
 
 
 def box_or_bounds(sample: Sample) -> np.ndarray:

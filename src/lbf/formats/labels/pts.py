@@ -1,6 +1,5 @@
 """One .pts file for each object, beside its image, counting pixels from 1 (300-W, Menpo)."""
 
-import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -12,8 +11,7 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.formats import embedded
 from lbf.formats.atomic import adding
-from lbf.formats.images import IMAGE_SUFFIXES
-from lbf.formats.labels.output import MAX_STEM_BYTES, Output, free_name, rounded
+from lbf.formats.labels.output import Output, can_label_in_place, free_name, rounded
 from lbf.formats.listing import list_files
 from lbf.formats.parsing.entries import Entry, Reading, stated_size
 from lbf.formats.parsing.paths import ImageIndex
@@ -68,7 +66,7 @@ def write(output: Output) -> None:
 
 def _place(image: Path, tails: list[str], root: Path, scratch: Path, index: ImageIndex) -> Path:
     """The start of the names of an image's .pts files, such that they lead to no other image."""
-    if _can_label_in_place(image, root):
+    if can_label_in_place(image, root):
         folder = scratch / image.parent.relative_to(root)
         folder.mkdir(parents=True, exist_ok=True)
         named = {m for t in ("", *tails) for m in index.matches(image.with_name(image.stem + t))}
@@ -88,14 +86,3 @@ def _place(image: Path, tails: list[str], root: Path, scratch: Path, index: Imag
     if not link.exists():
         shutil.copyfile(image, link)
     return link.with_suffix("")
-
-
-def _can_label_in_place(image: Path, root: Path) -> bool:
-    """Whether a .pts file fits beside the image, where reading `root` would find them both."""
-    return (
-        image.is_relative_to(root)
-        and not any(part.startswith(".") for part in image.relative_to(root).parts)
-        and image.suffix.lower() in IMAGE_SUFFIXES
-        and len(os.fsencode(image.stem)) <= MAX_STEM_BYTES
-        and not embedded.is_extracted(image)
-    )

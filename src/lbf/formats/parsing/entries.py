@@ -25,6 +25,7 @@ class Entry:
     class_name: the kind of object; empty if the file does not say.
     image_size: the width and height that the file states for the image.
     flags: (L,) as `formats.visibility` has them, if the format has any.
+    folder: the one that `image` counts from, if that is not the data set's own.
     ignores_exif: the coordinates are of the pixels as they are stored, not as they are shown.
     """
 
@@ -39,6 +40,7 @@ class Entry:
     extra: dict[str, str] = field(default_factory=dict)
     flags: np.ndarray | None = None
     is_located: bool = False
+    folder: Path | None = None
     ignores_exif: bool = False
 
 
@@ -47,11 +49,13 @@ class Reading:
     """One run of a reader.
 
     images: the folder of the images, if the user named one.
+    curves: whether a TPS file's curves become landmarks.
     files: the annotation files that were read.
     bad: a message for each entry that cannot be used.
     """
 
     images: Path | None = None
+    curves: bool = True
     files: list[Path] = field(default_factory=list)
     bad: list[str] = field(default_factory=list)
 

@@ -28,6 +28,7 @@ def gather(blank: Entry, points: list[Mark], boxes: list[Mark]) -> Iterator[Entr
     groups: dict[object, list[Mark]] = defaultdict(list)
     for mark in points:
         groups[mark.group].append(mark)
+    _adopt_loose(groups)
     for group, marks in groups.items():
         labels = np.array([mark.label for mark in marks])
         values = np.array([mark.values for mark in marks], np.float64)
@@ -44,6 +45,25 @@ def gather(blank: Entry, points: list[Mark], boxes: list[Mark]) -> Iterator[Entr
             if box := box_of(entry.points, group, boxes):
                 entry.box, entry.class_name = box.values, box.label
             yield entry
+
+
+def _adopt_loose(groups: dict[object, list[Mark]]) -> None:
+    """A point that is deleted and placed again has no group. It joins the one that lacks it.
+
+    Loose points stay an object of their own if they are many, or if every group has one of them.
+    """
+    loose = groups.get(None, [])
+    names = {
+        key: {mark.label for mark in marks} for key, marks in groups.items() if key is not None
+    }
+    if not loose or 2 * len(loose) > max(map(len, names.values()), default=0):
+        return
+    lacking = [[key for key in names if mark.label not in names[key]] for mark in loose]
+    if all(lacking):
+        for mark, keys in zip(groups.pop(None), lacking, strict=True):
+            if keys[1:]:
+                raise ValueError(f"the point {mark.label!r} needs the group of its object")
+            groups[keys[0]].append(mark)
 
 
 def box_of(points: np.ndarray, group: object, boxes: list[Mark]) -> Mark | None:

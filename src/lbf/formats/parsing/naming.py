@@ -26,7 +26,8 @@ def is_rare(count: int, total: int) -> bool:
 def match_names(entries: list[Entry], reading: Reading) -> Iterator[Entry]:
     """Give entries whose points are named one layout, in which those they lack are missing.
 
-    Its names are in natural order, unless the entries' own layout declares another.
+    Its names are in natural order, unless the entries' own layout declares another. A declared
+    name that no entry has is kept, unless others have come in: it may then have been changed.
     """
     users: dict[str, set[int]] = defaultdict(set)  # the entries that have each name
     for index, entry in enumerate(entries):
@@ -35,7 +36,7 @@ def match_names(entries: list[Entry], reading: Reading) -> Iterator[Entry]:
     # Names that differ from object to object would take memory by the square of their number.
     if len(users) > min(MAX_LANDMARKS, 100 + 10 * max(len(entry.names) for entry in entries)):
         raise InputError(f"{entries[0].place}: the set has {len(users)} different landmark names")
-    declared = entries[0].layout.names if entries[0].layout else ()
+    declared = next((entry.layout.names for entry in entries if entry.layout), ())
     usual = set(Counter(frozenset(entry.names) for entry in entries).most_common(1)[0][0])
     strays = {
         name: meant
@@ -43,6 +44,7 @@ def match_names(entries: list[Entry], reading: Reading) -> Iterator[Entry]:
         if (meant := _meant(name, users, len(entries)))
     }
     company = {name for e in entries if not usual.isdisjoint(e.names) for name in e.names}
+    company |= set(declared) if usual.issubset(declared) else set()
     good = []
     for entry in entries:
         with reading.entry(entry.place):
@@ -60,8 +62,8 @@ def match_names(entries: list[Entry], reading: Reading) -> Iterator[Entry]:
                 raise ValueError(f"stray label {stray!r}, where others have {strays[stray]!r}")
             good.append(entry)
     used = {name for entry in good for name in entry.names}
-    names = [name for name in declared if name in used]
-    names += sorted(used.difference(declared), key=natural_key)
+    others = sorted(used.difference(declared), key=natural_key)
+    names = [name for name in declared if name in used or not others] + others
     layout, places = Layout(tuple(names)), {name: place for place, name in enumerate(names)}
     for entry in good:
         points, flags = np.full((len(names), 2), np.nan), np.full(len(names), np.nan)

@@ -41,7 +41,10 @@ def _reader(lines: Iterator[str], separator: str, strict: bool = False) -> Any:
 
 
 class Table:
-    """The rows below the first one that `is_header` accepts. `wanted` describes that one."""
+    """The rows below the first one that `is_header` accepts. `wanted` describes that one.
+
+    header: its cells. above: those of the rows before it.
+    """
 
     def __init__(
         self, path: Path, is_header: Callable[[list[str]], bool], wanted: str, reading: Reading
@@ -62,8 +65,8 @@ class Table:
         _, self._separator, self._header_line = max(headers)
         # The header is parsed again, since only the whole file shows the encoding.
         self._lines = split_lines(read_text(path))
-        *_, titles = _reader(islice(self._lines, self._header_line), self._separator)
-        self.header = list(map(unescape, titles))
+        top = _reader(islice(self._lines, self._header_line), self._separator)
+        *self.above, self.header = (list(map(unescape, row)) for row in top)
         while not self.header[-1]:
             self.header.pop()
 
