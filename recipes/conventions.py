@@ -22,6 +22,7 @@ TRUSTED_YAW, TRUSTED_SCORE = 40, 0.8  # of the fits to learn from
 LAST_YAW = 65  # 300-W has no conventions for profiles, so the move fades out by here
 TEACHER_SHARE = 0.6  # in the average: on near-frontal faces it is about as good as the labels
 AGREEING = 0.03, 0.05  # mean distances, in face sizes, between which that share falls to nothing
+NARROW_EYE, OPEN_MOUTH = 0.04, 0.12  # gaps, in face sizes, beyond which it has no share
 
 
 def _frames(faces: Sequence[lbf.Sample]) -> tuple[np.ndarray, Pose, np.ndarray]:
@@ -55,8 +56,19 @@ def convert(teacher: lbf.Model, faces: Sequence[lbf.Sample]) -> list[lbf.Sample]
     distances = abs(gaps).sum(axis=1) / np.maximum((gaps != 0).sum(axis=1), 1) / poses.size
     share = TEACHER_SHARE * np.interp(distances, AGREEING, [1, 0])
     share *= np.interp(abs(yaws), [TRUSTED_YAW - 15, TRUSTED_YAW + 5], [1, 0])
-    moved = to_points(shapes + share[:, None] * gaps)
+    moved = to_points(shapes + share[:, None] * gaps * ~_in_rare_parts(shapes, poses))
     return [replace(face, points=points) for face, points in zip(faces, moved, strict=True)]
+
+
+def _in_rare_parts(shapes: np.ndarray, poses: Pose) -> np.ndarray:
+    """(N, 68) the points of narrow eyes and wide mouths, which the teacher fits half open."""
+    rare = np.zeros(shapes.shape, bool)
+    for part in (side for each in FACE.parts for side in FACE.sides_of(each)):
+        tops, bottoms = (shapes[:, list(edge[1:-1])] for edge in (part.upper, part.lower))
+        gaps = abs(tops - bottoms).mean(axis=1) / poses.size
+        chosen = gaps < NARROW_EYE if part.kind == "eye" else gaps > OPEN_MOUTH
+        rare[:, list(part.points)] = chosen[:, None]
+    return rare
 
 
 def _learn_offsets(gaps: np.ndarray, yaws: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 import csv
 import json
 import ntpath
-import sys
 import threading
 from itertools import count
 from pathlib import Path, PureWindowsPath
@@ -17,7 +16,6 @@ from lbf.batch import inputs
 from lbf.batch.photos import predict
 from lbf.batch.pools import map_on_threads
 from lbf.batch.records import Records
-from lbf.geometry.head_pose import has_head_pose
 from lbf.geometry.known_layouts import known_layout
 
 
@@ -107,8 +105,7 @@ def test_a_line_is_strict_json_whatever_the_names_and_numbers():
 
 
 def test_pose_is_added_for_faces_only(monkeypatch):
-    pose = SimpleNamespace(head_pose=lambda points: points[:3, 0], has_head_pose=has_head_pose)
-    monkeypatch.setitem(sys.modules, "lbf.geometry.head_pose", pose)
+    monkeypatch.setattr("lbf.geometry.head_pose.head_pose", lambda shape: shape.points[:3, 0])
     records = Records(known_layout("face68"), pose=True)
     shapes = [shape(range(136), range(68), 0.5, 1)]
     angles = {"yaw": 0, "pitch": 2, "roll": 4}

@@ -40,7 +40,7 @@ class ResultFile:
                 with suppress(_Rehearsed):
                     self._write_samples(_rehearsal(self._path))
             path = self._path / ".journal" if self._is_folder else beside(self._path, ".journal")
-            settings = self._job.settings() | {"pose": self._records.pose}
+            settings = self._job.settings() | {"measures": list(self._records.measures)}
             with Journal(path, settings, overwrite) as journal:
                 yield journal
 

@@ -21,6 +21,13 @@ MinSize = Annotated[
     float | None, typer.Option(min=1, help="The smallest object to look for, in pixels.")
 ]
 Pose = Annotated[bool, typer.Option("--pose", help="Add yaw, pitch and roll (68-point faces).")]
+Openness = Annotated[
+    bool,
+    typer.Option(
+        "--openness", help="Add how far the eyes and the mouth are open (68-point faces)."
+    ),
+]
+Irises = Annotated[bool, typer.Option("--irises", help="Add the irises' centres.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output file.")]
 Datasets = Annotated[
     list[Path], typer.Argument(metavar="DATASET...", help="Annotation files or folders.")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lbf.cli import console
-from lbf.cli.options import MinScore, MinSize, ModelName, Overwrite, Pose
+from lbf.cli.options import Irises, MinScore, MinSize, ModelName, Openness, Overwrite, Pose
 from lbf.errors import InputError
 from lbf.formats.catalogue import WRITABLE
 
@@ -64,6 +64,8 @@ def predict(
         typer.Option(min=1, metavar="N", help="Keep only the N largest objects of a photo."),
     ] = None,
     pose: Pose = False,
+    openness: Openness = False,
+    irises: Irises = False,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Threads. Default: one for each core.")
     ] = None,
@@ -104,11 +106,14 @@ def predict(
                 raise InputError(f"{folder}: the pictures need a place outside {output}")
     elif format not in (None, "jsonl"):
         raise InputError(f"--format {format} needs --output")
-    if pose and format not in (None, "jsonl", "csv"):
-        raise InputError(f"--pose needs JSON Lines or CSV; the {format} format has no place for it")
+    for option, wanted in {"--pose": pose, "--openness": openness, "--irises": irises}.items():
+        if wanted and format not in (None, "jsonl", "csv"):
+            raise InputError(
+                f"{option} needs JSON Lines or CSV; the {format} format has no place for it"
+            )
     inputs = Photos(photos)
     job = Job(load(model), inputs.root, start, search, draw, crops, crop_size, framing)
-    records = Records(job.model.layout, pose)
+    records = Records.of_model(job.model, pose, openness, irises)
     target = ResultFile(output, format, job, records) if output and format else None
 
     tally = _Tally()

@@ -10,7 +10,7 @@ from typing import Annotated, TextIO
 import typer
 
 from lbf.cli import console
-from lbf.cli.options import MinScore, MinSize, ModelName, Overwrite, Pose
+from lbf.cli.options import Irises, MinScore, MinSize, ModelName, Openness, Overwrite, Pose
 from lbf.errors import InputError
 
 
@@ -34,6 +34,8 @@ def track(
     min_size: MinSize = None,
     min_score: MinScore = None,
     pose: Pose = False,
+    openness: Openness = False,
+    irises: Irises = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Follow faces or other objects through a video."""
@@ -59,7 +61,7 @@ def track(
             inputs = Path(video), Path(model)
             stack.enter_context(claiming(target, inputs=inputs, overwrite=overwrite))
         fitter = load(model)
-        records = Records(fitter.layout, pose)
+        records = Records.of_model(fitter, pose, openness, irises)
         source = stack.enter_context(read_video(int(camera[1]) if camera else video))
         tracked = follow(
             fitter, source, smooth=smooth, min_size=min_size, min_score=min_score, draw=draw

@@ -22,6 +22,7 @@ _LONGEST = 10  # the most that an object's size counts for, in the picture's sho
 _FAINT = 0.35  # the opacity of what cannot be seen
 # The degrees of yaw over which an object's unseen far side fades out: it would cross the near side.
 _FADING = 30, 45
+_SHUT = 0.15  # the spread of an eye's points across it, over that along it, up to which it is shut
 _BAND = 1 << 18  # pixels that are inked at once, which bounds the memory for a long line
 
 _font = lru_cache(maxsize=64)(ImageFont.load_default)
@@ -37,7 +38,7 @@ def draw(
 
     The layout's outlines become lines, and other points dots. Missing points are left out.
     Points that cannot be seen are faint, and so are the lines to them. Those on the far side of a
-    turned object are left out.
+    turned object are left out. The iris of an open eye is a dot.
     A tracked shape gets its id and, unless `colour` is given, a colour that goes with the id.
     """
     picture = _picture(image)
@@ -60,6 +61,10 @@ def draw(
         pairs = strokes(present & (opacities > 0), layout)
         radii = np.where(pairs[:, 0] == pairs[:, 1], width + 0.6, width / 2)
         _paint(picture, points[pairs], radii, opacities[pairs].min(axis=1), ink)
+        if isinstance(shape, Shape):
+            irises, shown = _irises(shape, layout, opacities)
+            ends = np.stack([irises, irises], axis=1)
+            _paint(picture, ends, np.full(len(irises), width + 0.3), shown, ink)
         if number is not None:
             _label(
                 picture, str(number), box, max(round(min(size / 8, picture.height / 2)), 12), ink
@@ -88,6 +93,21 @@ def _opacities(shape: Shape, layout: Layout | None) -> np.ndarray:
         yaw = np.degrees(np.arctan2(sight[0], abs(sight[2])))
         opacities[faint & (mean_3d[:, 0] * yaw > 0)] = np.interp(abs(yaw), _FADING, (_FAINT, 0))
     return opacities
+
+
+def _irises(
+    shape: Shape, layout: Layout | None, opacities: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The irises (N, 2) to draw, and their opacities (N,), which are those of their eyes."""
+    irises = np.empty((0, 2)) if shape.irises is None else shape.irises.astype(float)
+    shown = np.where(np.isfinite(irises).all(axis=1), 1.0, 0.0)
+    for i, eye in enumerate(
+        map(list, layout.eyes) if layout and layout.eyes and len(irises) else ()
+    ):
+        lids = np.nan_to_num(shape.points[eye] - shape.points[eye].mean(axis=0))
+        long, short = np.linalg.svd(lids, compute_uv=False) if len(eye) > 2 else (0, 1)
+        shown[i] *= opacities[eye].mean() * (short > _SHUT * long)
+    return irises[shown > 0], shown[shown > 0]
 
 
 def _picture(image: np.ndarray | Image.Image) -> Image.Image:

@@ -48,6 +48,37 @@ class Cover:
 
 
 @dataclass(frozen=True)
+class Opening:
+    """A part of the object that opens and shuts, and that a small cascade can fit by itself.
+
+    One that is not its own mirror image stands for both, as one eye does for the other.
+    kind: "eye", whose upper lid comes down over an iris, or "mouth", whose jaw drops.
+    points: the landmarks that its cascade places.
+    upper, lower: its two edges, point by point from the left corner to the right one.
+    anchors: the landmarks from which its start is predicted. With none, it starts from its own.
+    context: landmarks nearby that its cascade also looks at, and that steady its patch.
+    """
+
+    kind: str
+    points: Group
+    upper: Group
+    lower: Group
+    anchors: Group = ()
+    context: Group = ()
+
+    def __post_init__(self) -> None:
+        if self.kind not in ("eye", "mouth"):
+            raise ValueError(f"a part is an eye or a mouth, not {self.kind!r}")
+        if not len(self.upper) == len(self.lower) > 2:
+            raise ValueError("a part's edges need as many points as each other, and three or more")
+
+    def reflected(self, mirror: Group) -> "Opening":
+        """Its mirror image, by the layout's mirror map."""
+        groups = self.points, self.upper[::-1], self.lower[::-1], self.anchors, self.context
+        return Opening(self.kind, *(tuple(mirror[i] for i in group) for group in groups))
+
+
+@dataclass(frozen=True)
 class Layout:
     """The landmarks' names and what else is known of them. Numbers index into `names`.
 
@@ -66,9 +97,15 @@ class Layout:
     sliding: Group = ()
     other_detectors: OtherDetectors | None = None
     covers: tuple[Cover, ...] = ()
+    parts: tuple[Opening, ...] = ()
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def sides_of(self, part: Opening) -> tuple[Opening, ...]:
+        """The part and, if that is another one, its mirror image."""
+        other = part.reflected(self.mirror) if self.mirror else part
+        return (part,) if set(other.points) == set(part.points) else (part, other)
 
     @property
     def has_sound_mirror(self) -> bool:
@@ -95,6 +132,10 @@ class Layout:
                 raise ValueError("the layout refers to a landmark that does not exist")
             return tuple(points)
 
+        def opening(part: dict[str, Any]) -> Opening:
+            groups = {key: group(value) for key, value in part.items() if value and key != "kind"}
+            return Opening(part["kind"], **groups)
+
         mirror, eyes, mean_3d, others = map(
             given.get, ("mirror", "eyes", "mean_3d", "other_detectors")
         )
@@ -112,6 +153,7 @@ class Layout:
                 Cover(**cover | {"pieces": tuple(map(group, cover["pieces"]))})
                 for cover in given.get("covers", ())
             ),
+            tuple(map(opening, given.get("parts", ()))),
         )
 
 

@@ -1,0 +1,1 @@
+"""Training the small cascades that fit the eyes and the mouth by themselves."""
