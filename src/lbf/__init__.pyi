@@ -13,6 +13,8 @@ from .formats.video import read_video as read_video
 from .geometry.head_pose import HeadPose as HeadPose
 from .geometry.head_pose import head_pose as head_pose
 from .geometry.layout import Layout as Layout
+from .geometry.openness import Openness as Openness
+from .geometry.openness import openness as openness
 from .model.loading import load as load
 from .model.model import Model as Model
 from .model.shape import Shape as Shape
@@ -21,5 +23,7 @@ from .tracking.tracker import Tracker as Tracker
 from .training.config import Config as Config
 from .training.config import PhasePlan as PhasePlan
 from .training.data.extras import Extras as Extras
+from .training.parts.faces import with_expressions as with_expressions
+from .training.parts.train import train_parts as train_parts
 from .training.train import train as train
 from .training.train import train_detector as train_detector
