@@ -41,6 +41,8 @@ def evaluation(errors, source=None, text="size"):
         layout=layout,
         predicted=TRIANGLE + (errors[:, None] * weights)[..., None] / 3,
         visible=np.ones((len(errors), 3)),
+        samples_in_mm=1,
+        mean_mm=0.0123,
         mean_seen=3.21,
         mean_covered=np.nan,
         visible_auc=0.987,

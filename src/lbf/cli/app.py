@@ -4,33 +4,43 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from lbf.cli import console
-from lbf.cli.convert import convert
-from lbf.cli.evaluate import evaluate
-from lbf.cli.info import info
-from lbf.cli.predict import predict
-from lbf.cli.track import track
-from lbf.cli.train import train, train_detector
 from lbf.signals import stopping_as_on_ctrl_c
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-app.command()(predict)
-app.command()(track)
-app.command()(train)
-app.command("train-detector")(train_detector)
-app.command("eval")(evaluate)
-app.command()(convert)
-app.command()(info)
+# Each command's module in `lbf.cli`, and its function there.
+_COMMANDS = {
+    "predict": ("predict", "predict"),
+    "track": ("track", "track"),
+    "train": ("train", "train"),
+    "train-detector": ("train", "train_detector"),
+    "suggest": ("suggest", "suggest"),
+    "eval": ("evaluate", "evaluate"),
+    "cross-validate": ("cross_validate", "cross_validate"),
+    "compare": ("compare", "compare"),
+    "convert": ("convert", "convert"),
+    "info": ("info", "info"),
+}
+
+
+def _app(first_word: str | None) -> typer.Typer:
+    """With just the command that is asked for, since each takes time to import and to set up."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    for name, (module, function) in _COMMANDS.items():
+        if name == first_word or first_word not in _COMMANDS:
+            app.command(name)(getattr(import_module(f"lbf.cli.{module}"), function))
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -41,7 +51,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool,
@@ -70,7 +79,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         try:
             with stopping_as_on_ctrl_c(), console.showing_log():
-                app(arguments, prog_name="lbf")
+                words = sys.argv[1:] if arguments is None else arguments
+                _app(words[0] if words else None)(arguments, prog_name="lbf")
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:

@@ -1,13 +1,16 @@
 """A model's errors on labelled samples."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from lbf.cached import cached_property
 from lbf.cores import parallel_map
 from lbf.errors import InputError
+from lbf.evaluation import statistics
+from lbf.evaluation.scale import Scale
+from lbf.evaluation.statistics import LandmarkFigures
 from lbf.formats.dataset import Dataset, Sample, by_image
 from lbf.formats.images import read_grey
 from lbf.formats.splits import one_split
@@ -67,6 +70,7 @@ class Evaluation:
     boxes: str
     mean_shape: np.ndarray
     threshold: float = 10.0  # for the AUC and the failure rate
+    scale: Scale = field(default_factory=Scale)
 
     @property
     def normalisation(self) -> str:
@@ -78,31 +82,73 @@ class Evaluation:
         return abs(to_complex(self.predicted - self.samples.points))
 
     @cached_property
+    def offsets_mm(self) -> np.ndarray:
+        """(N, L, 2) from each label to its prediction. NaN for a sample without a scale."""
+        sizes = np.array([self.scale.of(sample) for sample in self.samples])
+        return (self.predicted - self.samples.points) * sizes[:, None]
+
+    @cached_property
+    def point_mm(self) -> np.ndarray:
+        """(N, L) each point's error in millimetres."""
+        return abs(to_complex(self.offsets_mm))
+
+    @cached_property
     def point_errors(self) -> np.ndarray:
         """(N, L)"""
         truth, mean = to_complex(self.samples.points), to_complex(self.mean_shape)
-        return 100 * self.point_pixels / normalising_lengths(self.layout, mean, truth)[:, None]
+        lengths = normalising_lengths(self.layout, mean, truth)
+        return 100 * self.point_pixels / np.where(lengths > 0, lengths, np.nan)[:, None]
 
     @cached_property
     def errors(self) -> np.ndarray:
         """(N,) each sample's mean error."""
-        return _mean(self.point_errors)
+        return statistics.mean(self.point_errors)
+
+    @cached_property
+    def landmarks(self) -> list[LandmarkFigures]:
+        offsets = self.predicted - self.samples.points
+        return [
+            LandmarkFigures.of(name, self.point_errors[:, i], offsets[:, i], self.offsets_mm[:, i])
+            for i, name in enumerate(self.layout.names)
+        ]
 
     @property
     def missed(self) -> int:
-        return int(np.isnan(self.errors).sum())
+        return int(np.isnan(self.point_pixels).all(axis=1).sum())
 
     @property
     def mean(self) -> float:
-        return float(_mean(self.errors))
+        return float(statistics.mean(self.errors))
 
     @property
     def median(self) -> float:
-        return float(np.nanmedian(self.errors)) if self.missed < len(self.errors) else np.nan
+        return float(np.nanmedian(self.errors)) if np.isfinite(self.errors).any() else np.nan
 
     @property
     def mean_pixels(self) -> float:
-        return float(_mean(_mean(self.point_pixels)))
+        return float(statistics.mean(statistics.mean(self.point_pixels)))
+
+    @property
+    def mean_mm(self) -> float:
+        """Over the `samples_in_mm` samples that have a scale and were found."""
+        return float(statistics.mean(statistics.mean(self.point_mm)))
+
+    @property
+    def samples_in_mm(self) -> int:
+        return int(np.isfinite(self.point_mm).any(axis=1).sum())
+
+    @property
+    def sd(self) -> float:
+        """The standard deviation of the samples' errors."""
+        return float(statistics.sd(self.errors))
+
+    @property
+    def sd_pixels(self) -> float:
+        return float(statistics.sd(statistics.mean(self.point_pixels)))
+
+    @property
+    def sd_mm(self) -> float:
+        return float(statistics.sd(statistics.mean(self.point_mm)))
 
     @property
     def auc(self) -> float:
@@ -118,12 +164,12 @@ class Evaluation:
     def mean_seen(self) -> float:
         """The mean error of all points that the data mark as seen, or NaN if there are none."""
         marks = self.samples.visible
-        return float(_mean(self.point_errors[~np.isnan(marks) & ~unseen(marks)]))
+        return float(statistics.mean(self.point_errors[~np.isnan(marks) & ~unseen(marks)]))
 
     @property
     def mean_covered(self) -> float:
         """The same for the points that they mark as covered."""
-        return float(_mean(self.point_errors[unseen(self.samples.visible)]))
+        return float(statistics.mean(self.point_errors[unseen(self.samples.visible)]))
 
     @property
     def visible_auc(self) -> float:
@@ -141,16 +187,26 @@ class Evaluation:
 
     def __repr__(self) -> str:
         return (
-            f"Evaluation({len(self.samples)} samples, mean {self.mean:.2f}% of the"
+            f"{type(self).__name__}({len(self.samples)} samples, mean {self.mean:.2f}% of the"
             f" {self.normalisation}, {self.missed} not found, boxes: {self.boxes})"
         )
 
 
-def evaluate(model: Model, data: Iterable[Sample], *, find: bool = False) -> Evaluation:
+def evaluate(
+    model: Model,
+    data: Iterable[Sample],
+    *,
+    find: bool = False,
+    mm_per_pixel: float | None = None,
+    scale_unit: str | None = None,
+) -> Evaluation:
     """Fit each sample from its box. Without one, or with `find`, `model.find` must find it.
 
     No box is ever made from a sample's own points, since that would give away the answer.
+    mm_per_pixel: the size of every image's pixels, for errors in millimetres. DICOM states its own.
+    scale_unit: in place of that, the unit of a TPS file's SCALE: "um", "mm", "cm", "m" or "in".
     """
+    scale = Scale(mm_per_pixel, scale_unit)
     samples = one_split(Dataset(data, model.layout), "val", "test")
     if not samples:
         raise InputError("there are no samples to evaluate")
@@ -180,7 +236,8 @@ def evaluate(model: Model, data: Iterable[Sample], *, find: bool = False) -> Eva
         False: "the model's detector" if model.detector else "the whole image",
     }
     boxes = " and ".join(text for kind, text in sources.items() if kind in boxed)
-    return Evaluation(samples, model.layout, predicted, visible, boxes, model.views[0].cascade.mean)
+    mean_shape = model.views[0].cascade.mean
+    return Evaluation(samples, model.layout, predicted, visible, boxes, mean_shape, scale=scale)
 
 
 def _match(sample: Sample, found: list[Shape], least: float) -> Shape | None:
@@ -201,17 +258,11 @@ def _boxes_are_bounds(samples: Dataset) -> bool:
 
 
 def combine(parts: Sequence[Evaluation]) -> Evaluation:
-    """One model's evaluations on several data sets, as one."""
+    """Evaluations of the same landmarks on several data sets, as one."""
     samples = Dataset((sample for part in parts for sample in part.samples), parts[0].layout)
     predicted = np.concatenate([part.predicted for part in parts])
     visible = np.concatenate([part.visible for part in parts])
     boxes = " and ".join(
         dict.fromkeys(text for part in parts for text in part.boxes.split(" and "))
     )
-    return Evaluation(samples, parts[0].layout, predicted, visible, boxes, parts[0].mean_shape)
-
-
-def _mean(values: np.ndarray) -> np.ndarray:
-    """The mean over the last axis, without NaN; NaN where there is nothing else."""
-    with np.errstate(invalid="ignore"):
-        return np.nansum(values, axis=-1, dtype=float) / (~np.isnan(values)).sum(axis=-1)
+    return replace(parts[0], samples=samples, predicted=predicted, visible=visible, boxes=boxes)

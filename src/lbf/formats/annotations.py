@@ -80,7 +80,7 @@ def read_good(
         module, file = detect(path)
     with blaming(file):
         read = import_module(f"lbf.formats.labels.{module}").read
-        entries = [entry for entry in read(file, reading) if not np.isnan(entry.points).all()]
+        entries = [e for e in read(file, reading) if not np.isnan(e.points).any(axis=1).all()]
     if not entries and not reading.bad:
         raise InputError(f"{file}: holds no labelled landmarks")
     entries = checks.of_classes(entries, classes, file, reading)

@@ -42,7 +42,7 @@ class _Columns:
 def is_header(header: list[str]) -> bool:
     keys = [column_key(title) for title in header]
     x, y = _axes(keys)
-    if x is None or y is None:
+    if x is None or y is None or keys.count(keys[x]) > 1:
         return False
     # Fiji's FeretX and FeretY are measurements.
     others = [t for i, t in enumerate(header) if i not in (x, y) and not t.startswith("Feret")]

@@ -1,6 +1,7 @@
 """The landmarks of a data set, from the names that its file gives them."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -90,7 +91,8 @@ def _meant(name: str, users: dict[str, set[int]], total: int) -> str | None:
 
 
 def plain_name(name: str) -> str:
-    """A name without case, spaces, joining marks or leading zeros."""
+    """A name without case, spaces, joining marks or leading zeros, in one Unicode spelling."""
+    name = unicodedata.normalize("NFKC", name)
     return re.sub(r"[\s_.-]|(?<![0-9])0+(?=[0-9])", "", name.casefold())
 
 
