@@ -1,6 +1,10 @@
 # The public names. Type checkers read this file, and so does __init__.py when it runs.
+from .batch.suggestions import Suggestion as Suggestion
+from .batch.suggestions import suggest as suggest
 from .drawing.overlay import draw as draw
 from .errors import InputError as InputError
+from .evaluation.comparison import Comparison as Comparison
+from .evaluation.comparison import compare as compare
 from .evaluation.metrics import Evaluation as Evaluation
 from .evaluation.metrics import evaluate as evaluate
 from .formats.annotations import read_dataset as read_dataset
@@ -22,6 +26,8 @@ from .model.shape import Shapes as Shapes
 from .tracking.tracker import Tracker as Tracker
 from .training.config import Config as Config
 from .training.config import PhasePlan as PhasePlan
+from .training.cross_validation import CrossValidation as CrossValidation
+from .training.cross_validation import cross_validate as cross_validate
 from .training.data.extras import Extras as Extras
 from .training.parts.faces import with_expressions as with_expressions
 from .training.parts.train import train_parts as train_parts
