@@ -25,6 +25,15 @@ if TYPE_CHECKING:
     from lbf.training.data.extras import Extras
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")]
+Base = Annotated[
+    str | None,
+    typer.Option(
+        "--from",
+        metavar="MODEL",
+        help="Build on this model of the same kind of object, such as face68. Its landmarks can"
+        " differ.",
+    ),
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same model.")]
 Crops = Annotated[
     list[Path] | None,
@@ -49,6 +58,7 @@ Threads = Annotated[int | None, typer.Option(min=1, help="By default, one for ea
 def train(
     datasets: Datasets,
     output: Output,
+    base: Base = None,
     preset: Annotated[
         str, typer.Option(help="auto, quick, fast, accurate, paper or paper-fast.")
     ] = "auto",
@@ -84,9 +94,10 @@ def train(
     checkpoint = beside(output, ".checkpoint")
     with claiming(output, inputs=datasets, overwrite=overwrite), _progress() as report:
         model = run(
-            read_all(datasets, y_up, images, classes, skip_bad), preset, seed, detector=detector,
-            extras=_extras(crops, scenes, backgrounds), terms=terms or "", threads=threads,
-            checkpoint=checkpoint, progress=report, trust_y=y_up is not None, **changes,
+            read_all(datasets, y_up, images, classes, skip_bad), preset, seed, base=base,
+            detector=detector, extras=_extras(crops, scenes, backgrounds), terms=terms or "",
+            threads=threads, checkpoint=checkpoint, progress=report, trust_y=y_up is not None,
+            **changes,
         )  # fmt: skip
         model.save(output)
         checkpoint.unlink(missing_ok=True)

@@ -26,3 +26,17 @@ def find_mirror(mean: np.ndarray) -> tuple[int, ...] | None:
     if len(mean) > 3 and sure and (partners[partners] == own).all() and (partners != own).any():
         return tuple(partners.tolist())
     return None
+
+
+def pair_nearest(mean: np.ndarray) -> tuple[int, ...]:
+    """The likeliest mirror map of a complex mean shape whose axis is x = 0, sure or not.
+
+    The points that are nearest to each other's mirror images are paired first.
+    """
+    partners, left = np.arange(len(mean)), np.arange(len(mean))
+    while len(left):
+        nearest = abs(mean[left, None] + mean[left].conj()).argmin(axis=1)
+        mutual = nearest[nearest] == np.arange(len(left))
+        partners[left[mutual]] = left[nearest[mutual]]
+        left = left[~mutual]
+    return tuple(partners.tolist())

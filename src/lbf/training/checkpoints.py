@@ -19,13 +19,16 @@ log = logging.getLogger("lbf")
 
 
 class Checkpoint:
-    """A model file without a judge, marked with a hash of all that its stages depend on."""
+    """A model file without a judge, marked with a hash of all that its stages depend on.
+
+    marks: what else they depend on for each object: whether it is held out, or where it starts.
+    """
 
     def __init__(
         self,
         path: Path | None,
         labelled: TrainingSet,
-        is_held: np.ndarray,
+        marks: np.ndarray,
         config: Config,
         seed: int,
     ) -> None:
@@ -33,7 +36,7 @@ class Checkpoint:
         digest = hashlib.sha256(repr((config, seed, labelled.layout.to_dict())).encode())
         if path:
             labels = labelled.shapes, labelled.guessed, labelled.boxes, labelled.mean
-            for array in (*labels, labelled.weights, is_held, labelled.crops.pixels):
+            for array in (*labels, labelled.weights, marks, labelled.crops.pixels):
                 digest.update(np.ascontiguousarray(array).data)
         self._run = digest.hexdigest()
         self.cascades = self._read()

@@ -74,13 +74,17 @@ PRESETS = {
 }
 
 
-def configure(preset: str, summary: Summary) -> Config:
-    """A preset, or "auto", fitted to the data's number of samples, landmarks and pixels."""
+def configure(preset: str, summary: Summary, tuning: bool = False) -> Config:
+    """A preset, or "auto", fitted to the data's number of samples, landmarks and pixels.
+
+    tuning: whether it is for a cascade that goes on from a base's fit.
+    """
     if preset != "auto" and preset not in PRESETS:
         raise InputError(f"there is no preset {preset!r}: choose auto, {', '.join(PRESETS)}")
     count, points = summary.shapes.shape
     if preset == "auto" and count < FEW:
         config = _for_few(count, points, summary.size)
+        config = _for_tuning(config) if tuning else config
     else:
         config = PRESETS["accurate" if preset == "auto" else preset]
         least, most = (each * count for each in _SAMPLES_PER_OBJECT)
@@ -98,7 +102,8 @@ def configure(preset: str, summary: Summary) -> Config:
         config = replace(
             config, foreign_boxes=others.share, headroom=others.headroom, min_size=others.min_size
         )
-    if summary.layout.mirror and (abs(summary.yaws) > _PROFILE_YAW).sum() >= _LEAST_PROFILES:
+    profiles = (abs(summary.yaws) > _PROFILE_YAW).sum()
+    if summary.layout.mirror and profiles >= _LEAST_PROFILES and not tuning:
         windows = _WINDOWS_PER_SAMPLE * config.detector_samples
         config = replace(config, side_yaw=_SIDE_YAW, network_windows=windows)
     return replace(
@@ -156,4 +161,22 @@ def _for_few(count: int, points: int, size: float) -> Config:
         gate_trees=256,
         detector_samples=samples,
         detector_trees=128,
+    )
+
+
+def _for_tuning(config: Config) -> Config:
+    """Smaller steps, on images whose shapes vary more. The base has dealt with blur and covers."""
+    phases = tuple(replace(plan, stages=5) for plan in config.phases)
+    return replace(
+        config,
+        phases=phases,
+        rate=0.6,
+        robust=1,
+        morph=1,
+        splice=0.8,
+        stretch=0.08,
+        light=0.3,
+        noise=8,
+        blur=0,
+        cover=0,
     )

@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from lbf.errors import InputError
 from lbf.evaluation.metrics import evaluate
-from lbf.formats.dataset import Dataset, Sample
+from lbf.formats.dataset import Dataset, Sample, is_numbered
 from lbf.geometry.hands import mirrored_from
-from lbf.geometry.similarity import to_complex
+from lbf.geometry.similarity import mean_shape, to_complex
+from lbf.model.loading import load
 from lbf.model.model import Model
 from lbf.parameters.detector import NetworkDetector
 from lbf.training.checkpoints import Checkpoint
@@ -29,6 +31,8 @@ from lbf.training.data.views import count_facings, has_both_views
 from lbf.training.finding import Progress
 from lbf.training.presets import FEW, configure
 from lbf.training.run import Run
+from lbf.training.tuning.base_fits import BaseFits, fit_base
+from lbf.training.tuning.tune import Tuning
 from lbf.training.validation import checked_validation, choose_held
 
 log = logging.getLogger("lbf")
@@ -43,6 +47,7 @@ def train(
     preset: str = "auto",
     seed: int = 0,
     *,
+    base: Model | str | os.PathLike[str] | None = None,
     detector: bool | Model | None = None,
     extras: Extras | None = None,
     validation: Iterable[Sample] = (),
@@ -58,6 +63,7 @@ def train(
 
     preset: "auto", "quick", "fast", "accurate", "paper" or "paper-fast". `settings` replace its
     fields, which are those of `Config`.
+    base: a model of the same kind of object to build on, or its name. Its landmarks can differ.
     detector: whether `find` gets one, or starts from the whole image. By default the data decide.
     It can also be a model of the same objects, whose networks are then used as they are.
     validation: the samples to measure the error on. By default, some of `data` are held out.
@@ -69,18 +75,26 @@ def train(
     """
     data, extras, report = checked(data, trust_y), extras or Extras(), progress or _ignore
     _check_options(seed, settings)
+    base = base if base is None or isinstance(base, Model) else load(base)
+    if base and not is_numbered(base.layout) and set(base.layout.names) == set(data.layout.names):
+        data = Dataset(data, base.layout)
     learned = len(data)
     data = Dataset([*data, *checked_validation(validation, data.layout, trust_y)], data.layout)
     # One BLAS thread: its sums then never depend on the machine's cores, which our threads fill.
     with threadpool_limits(1):
         wants_detector = (bool(extras) or None) if detector is None else bool(detector)
         summary = summarise(data, bool(settings.get("any_rotation")), wants_detector)
+        fits = None
+        if base:
+            redetect = partial(train_detector, seed=seed, extras=extras, threads=threads)
+            fits, summary = _build_on(base, summary, detector, bool(extras), redetect, threads)
         to_learn = replace(summary, shapes=summary.shapes[:learned], yaws=summary.yaws[:learned])
-        config = replace(configure(preset, to_learn), **settings)
+        config = replace(configure(preset, to_learn, bool(fits)), **settings)
         lent = _lent_detector(detector, summary, config) if isinstance(detector, Model) else None
-        if not (summary.home or lent):
-            _check_detector(config)
-        _announce(summary, config)
+        if not fits:
+            if not (summary.home or lent):
+                _check_detector(config)
+            _announce(summary, config)
         labelled = _load(summary, config, threads)
         labelled = replace(labelled, weights=_weights(data, weight)) if weight else labelled
 
@@ -90,15 +104,22 @@ def train(
         given = np.arange(len(data)) >= learned
         is_held = given if given.any() else choose_held(data, share, seed)
         path = Path(checkpoint) if checkpoint else None
-        saved = Checkpoint(path, labelled, is_held, config, seed)
-        run = Run(summary, labelled, config, is_held, extras, seed, threads, lent)
-        if piloted:
-            model, tested = run.after_pilot(saved, report, learn_all=not given.any())
+        if base and fits:
+            tuning = Tuning(base, fits, summary, labelled, config, is_held, seed, threads)
+            model, tested = tuning.run(path, report, learn_all=piloted and not given.any())
         else:
-            model = tested = run.whole(saved, report)
+            saved = Checkpoint(path, labelled, is_held, config, seed)
+            run = Run(summary, labelled, config, is_held, extras, seed, threads, lent)
+            if piloted:
+                model, tested = run.after_pilot(saved, report, learn_all=not given.any())
+            else:
+                model = tested = run.whole(saved, report)
         held = Dataset(compress(data, is_held), data.layout)
         figures = _held_out_figures(tested, held)
     record = {"preset": preset, "seed": seed, "samples": learned}
+    if base:
+        record["base"] = base.fingerprint
+        terms = base.terms if terms in base.terms else f"{base.terms}\n{terms}".strip()
     return replace(model, training=_as_json(record | figures | dict(model.training)), terms=terms)
 
 
@@ -117,6 +138,11 @@ def train_detector(
 
     `data` has the model's landmarks. The other arguments are those of `train`.
     """
+    if model.transfer:
+        raise InputError(
+            "this model was built on another, whose landmarks its detector knows. For a new one,"
+            " use `lbf train --from MODEL --detector` (base=model, detector=True)"
+        )
     data = checked(Dataset(data, model.layout), trust_y=True)
     _check_options(seed, settings)
     kept = dict(model.training["config"])
@@ -158,6 +184,35 @@ def train_detector(
     )
 
 
+def _build_on(
+    base: Model,
+    summary: Summary,
+    detector: bool | Model | None,
+    has_extras: bool,
+    new_detector: Callable[[Model, list[Sample]], Model],
+    threads: int | None,
+) -> tuple[BaseFits | None, Summary]:
+    """The base's fits, or None if they are no use, and the `summary` with the base's hands."""
+    if isinstance(detector, Model) or detector is False:
+        raise InputError(
+            "a model that builds on a base starts as that one does, or with a new detector: it"
+            " cannot start from the whole image, or take a third model's detector"
+        )
+    data, two_hands = summary.data, base.views[0].mirrored
+    if summary.two_hands and not two_hands:
+        log.warning("The base fits only one hand, so the model is trained on the data alone.")
+        return None, summary
+    base = replace(base, any_rotation=base.any_rotation or summary.any_rotation)
+    fits = fit_base(base, data, new_detector, bool(detector) or has_extras, threads)
+    if not fits:
+        log.warning("The base cannot fit these objects, so the model is trained on the data alone.")
+    elif two_hands:
+        mirrored = mirrored_from(mean_shape(fits.labels), to_complex(data.points))
+        mirrored[fits.rows] = fits.mirrored
+        summary = summarise(data, base.any_rotation, True, mirrored)
+    return fits, summary
+
+
 def _check_detector(config: Config) -> None:
     if config.side_yaw and not config.network_windows:
         raise InputError("side_yaw needs network_windows: boosted trees find only one view")
@@ -167,7 +222,7 @@ def _lent_detector(lender: Model, summary: Summary, config: Config) -> NetworkDe
     facings = count_facings(config) + summary.two_hands
     if not isinstance(lender.detector, NetworkDetector):
         raise InputError("only a detector of networks can serve another model")
-    if (len(lender.layout), sum(1 + view.mirrored for view in lender.views)) != (
+    if (len(lender.fitted_layout), sum(1 + view.mirrored for view in lender.views)) != (
         len(summary.layout),
         facings,
     ):
@@ -180,7 +235,8 @@ def _held_out_figures(model: Model, held: Dataset) -> dict[str, Any]:
     figures: dict[str, Any] = {"held_out": len(held)}
     boxed = any(sample.box for sample in held)
     for key, find in (("held_out", False), ("found", True))[: 1 + boxed]:
-        result = evaluate(model, held, find=find)
+        own = (model.transfer or model.views[0]).cascade.mean
+        result = replace(evaluate(model, held, find=find), mean_shape=own)
         figures[f"{key}_error"] = result.mean if result.missed < len(held) else None
         figures[f"{key}_missed"] = result.missed
         log.info(

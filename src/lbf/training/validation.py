@@ -24,7 +24,7 @@ from lbf.training.scoring.judge import scale_errors
 log = logging.getLogger("lbf")
 _LEAST_IMAGES = 10  # with fewer, objects are held out one by one, not image by image
 _SHIFTS = 0, 0.02, -0.02, 0.02j, -0.02j  # of starts, in object sizes: five fits steady the figure
-_CALIBRATION = 0.5, 8  # the factors that a judge's errors can need: more is a fluke of few samples
+CALIBRATION = 0.5, 8  # the factors that a judge's errors can need: more is a fluke of few samples
 _PENALTY_FACTORS = 0.3, 3  # that a pilot run tries
 
 
@@ -80,7 +80,7 @@ class Holdout:
 
     def calibrate(self, cascade: Cascade, error: float) -> Cascade:
         """Make the judge expect a stage `error` here. It learned on objects already seen."""
-        return scale_errors(cascade, float(np.clip(error / self.expected(cascade), *_CALIBRATION)))
+        return scale_errors(cascade, float(np.clip(error / self.expected(cascade), *CALIBRATION)))
 
     def _fit(self, cascade: Cascade) -> list[Fits]:
         fitter, held = Fitter.of(cascade), self.held

@@ -10,7 +10,7 @@ from lbf.parameters.cascade import Cascade, Phase
 from lbf.training.augmentation.starts import start_shape
 from lbf.training.config import Config, for_phase
 from lbf.training.data.training_set import TrainingSet
-from lbf.training.landmarks.samples import draw_samples, most_samples
+from lbf.training.landmarks.samples import Restart, draw_samples, most_samples
 from lbf.training.landmarks.stages import replay, train_stage
 
 
@@ -20,7 +20,12 @@ def empty_cascade(labelled: TrainingSet, config: Config) -> Cascade:
 
 
 def extend(
-    cascade: Cascade, labelled: TrainingSet, config: Config, seed: int, threads: int | None
+    cascade: Cascade,
+    labelled: TrainingSet,
+    config: Config,
+    seed: int,
+    threads: int | None,
+    restart: Restart | None = None,
 ) -> Iterator[Cascade]:
     """Add the stages of `config` that `cascade` lacks, and yield it after each.
 
@@ -33,8 +38,9 @@ def extend(
         if len(stages) == plan.stages:
             continue
         count = min(config.samples, most_samples(labelled, patch, config))
+        own = for_phase(config, plan)
         samples = draw_samples(
-            labelled, earlier, patch, count, for_phase(config, plan), [seed, p], threads, plan.shake
+            labelled, earlier, patch, count, own, [seed, p], threads, plan.shake, restart
         )
         replay(samples, stages, threads)
         radii = np.geomspace(*plan.radius, plan.stages) * plan.scale

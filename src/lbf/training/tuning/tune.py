@@ -1,0 +1,197 @@
+"""A fine-tuning run: from the base's fits of the samples to a model with a `Transfer`.
+
+The base's views, parts, judges and detector stay as they are. Whatever is added to them must
+prove itself on objects that it has not seen, so that the model is no worse than its base.
+"""
+
+import logging
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from lbf.cached import cached_property
+from lbf.formats.dataset import is_numbered
+from lbf.geometry.hands import as_one_hand
+from lbf.geometry.layout import Layout
+from lbf.geometry.similarity import fit_pose, mean_shape, mirror_shapes, to_complex, to_points
+from lbf.geometry.symmetry import pair_nearest
+from lbf.model.model import Model
+from lbf.parameters.cascade import Cascade
+from lbf.parameters.part import Transfer
+from lbf.training.checkpoints import Checkpoint
+from lbf.training.config import Config
+from lbf.training.data.summary import Summary
+from lbf.training.data.training_set import TrainingSet
+from lbf.training.finding import Progress
+from lbf.training.scoring.judge import scale_errors
+from lbf.training.tuning.base_fits import BaseFits
+from lbf.training.tuning.refinement import Refinement
+from lbf.training.tuning.start_map import WORTHWHILE, MapLearner, Pairs, interpolation
+from lbf.training.validation import CALIBRATION
+
+log = logging.getLogger("lbf")
+_SAME_POINT = 0.1  # object sizes: the most by which a habit of labelling moves a landmark
+# A coarse phase is left out if the next one's tests reach so many times as far as nine in ten of
+# the map's misses.
+_REACH, _MISSES = 3, 0.9
+_PILOT_SAMPLES = 1 / 3  # of the real run's
+_LEAST_STARTS = 2  # objects with a start, to learn a cascade from
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """fits: of `base` without its own transfer. is_held: (N,) the samples for checking."""
+
+    base: Model
+    fits: BaseFits
+    summary: Summary
+    labelled: TrainingSet
+    config: Config
+    is_held: np.ndarray
+    seed: int
+    threads: int | None
+
+    def run(
+        self, checkpoint: Path | None, report: Progress, learn_all: bool
+    ) -> tuple[Model, Model]:
+        """The model, and one that has not seen the held samples, to measure the error with.
+
+        With `learn_all`, only a smaller pilot run holds any out.
+        """
+        objects, config = self._objects, self._plan()
+        is_held = self.is_held[objects.labelled.rows]
+        training, held = objects.select(~is_held), objects.select(is_held & objects.started)
+        mean = to_points(objects.labelled.mean).astype(np.float32)
+        chosen = cascade = Cascade(mean, mean)
+        share = _PILOT_SAMPLES if learn_all else 1
+        middle = share / (1 + share) if learn_all else 1  # of the work
+
+        def grown(some: Refinement, plan: Config, path: Path | None, ends: tuple) -> Cascade:
+            saved = Checkpoint(path, some.labelled, some.starts, plan, self.seed)
+            (grown,) = saved.cascades or [Cascade(mean, mean)]
+            total = sum(phase.stages for phase in plan.phases)
+            for grown in some.train(grown, plan, self.seed, self.threads):  # noqa: B020
+                saved.save([grown])
+                figure = f": stage error {100 * held.error(grown):.2f}%" * (some is training)
+                log.info("Stage %d of %d%s", len(grown.stages), total, figure)
+                report(np.interp(len(grown.stages), (0, total), ends).item())
+            return grown
+
+        if len(held.starts) and training.started.sum() >= _LEAST_STARTS:
+            log.info("The map from the base's points: stage error %.2f%%", 100 * held.error(chosen))
+            small = replace(config, samples=max(int(share * config.samples), 100))
+            trial = grown(training, small, None if learn_all else checkpoint, (0, middle))
+            best = min(map(trial.first_phases, range(len(trial.phases) + 1)), key=held.error)
+            cascade = chosen = (
+                best if held.error(best) < WORTHWHILE * held.error(chosen) else chosen
+            )
+            log.info("Chosen on the held-out samples: %d stages.", len(chosen.stages))
+        if chosen.phases:
+            config = replace(config, phases=config.phases[: len(chosen.phases)])
+            cascade = grown(objects, config, checkpoint, (middle, 1)) if learn_all else chosen
+            if not self._same or (self._earlier and self._earlier.judge):
+                some = objects if learn_all else training
+                cascade = some.judged(cascade, config, self.seed, self.threads)
+                factor = np.clip(held.error(chosen) / held.expected(cascade), *CALIBRATION)
+                cascade = scale_errors(cascade, float(factor))
+        report(1)
+        unheld = ~self.is_held[self.fits.rows]
+        model = self._model(unheld | learn_all, cascade, config)
+        return model, self._model(unheld, chosen, config) if learn_all else model
+
+    def _model(self, learned: np.ndarray, cascade: Cascade, config: Config) -> Model:
+        """With a map that is `learned` (K,) from those fits, and `cascade` after it."""
+        fitted, weights = self.fits.model, self._learner.prior
+        if earlier := self._earlier:
+            phases, judge = earlier.phases + cascade.phases, cascade.judge
+            cascade = replace(earlier, phases=phases, judge=judge) if cascade.phases else earlier
+        elif learned.any():
+            weights = self._learner.learn(self._pairs.select(learned))
+        transfer = Transfer(fitted.layout, weights.astype(np.float32), cascade)
+        record = {"config": asdict(config), "base_config": fitted.training["config"]}
+        return replace(fitted, layout=self._layout, transfer=transfer, training=record)
+
+    @cached_property
+    def _pairs(self) -> Pairs:
+        weights = self.labelled.weights[self.fits.rows]
+        return Pairs(self.fits.fitted, self.fits.labels, weights / weights.mean())
+
+    @cached_property
+    def _filled(self) -> np.ndarray:
+        """The labels of `fits`, with their gaps filled in."""
+        fits = self.fits
+        return fits.poses.from_image(as_one_hand(self.summary.shapes[fits.rows], fits.mirrored))
+
+    @cached_property
+    def _prior(self) -> MapLearner:
+        """Landmarks that are the base's own keep its weights, and the others are interpolated."""
+        fits, transfer = self.fits, self.base.transfer
+        mean = fits.fitted.mean(axis=0)
+        places = self._filled.mean(axis=0)
+        own = transfer.start_weights if transfer else np.eye(len(mean))
+        shared = min(len(own), len(places))
+        trusted = np.zeros(len(places), bool)
+        trusted[:shared] = abs(own[:shared] @ mean - places[:shared]) < _SAME_POINT
+        trusted &= trusted.sum() > 0.9 * shared  # or those are near by chance
+        prior = interpolation(mean, places)
+        prior[trusted] = own[np.flatnonzero(trusted)]
+        return MapLearner(prior, trusted)
+
+    @cached_property
+    def _learner(self) -> MapLearner:
+        prior, base_mirror = self._prior, self.fits.model.layout.mirror
+        if not base_mirror or self.summary.two_hands:
+            return prior.tried_on(self._pairs, None)
+        # The base says where the axis is. A pairing that is wrong does badly, and is dropped.
+        places = prior.prior @ to_complex(self.base.views[0].cascade.mean)
+        mirror = self.summary.layout.mirror or pair_nearest(places)
+        return prior.tried_on(self._pairs, (base_mirror, mirror))
+
+    @cached_property
+    def _same(self) -> bool:
+        """Whether the landmarks are the base's."""
+        return (
+            len(self.summary.layout) == len(self.base.layout) and self._prior.trusted.all().item()
+        )
+
+    @cached_property
+    def _earlier(self) -> Cascade | None:
+        """The cascade of a base that was tuned itself. The new phases follow it."""
+        transfer = self.base.transfer
+        return transfer.cascade if self._same and transfer and transfer.cascade.phases else None
+
+    @cached_property
+    def _layout(self) -> Layout:
+        own = self.summary.layout
+        if not self._same:
+            return own
+        return self.base.layout if is_numbered(own) else replace(self.base.layout, names=own.names)
+
+    @cached_property
+    def _objects(self) -> Refinement:
+        """The objects that the cascade is for: it does not run on the base's other views."""
+        fits, labelled, learner, earlier = self.fits, self.labelled, self._learner, self._earlier
+        placed = fits.fitted @ learner.prior.T if earlier else learner.unseen(self._pairs)
+        starts = np.full(labelled.shapes.shape, np.nan, complex)
+        starts[fits.rows] = fit_pose(self._filled, labelled.shapes[fits.rows]).to_image(placed)
+        mirror, mean = learner.mirrors[1] if learner.mirrors else None, labelled.mean
+        if earlier:
+            mean = to_complex(earlier.mean.astype(float))
+        elif mirror:
+            shapes = self._filled[fits.first_view | ~fits.first_view.any()]
+            mean = mean_shape(np.concatenate([shapes, mirror_shapes(shapes, mirror)]))
+        objects = Refinement(
+            replace(labelled, mean=mean, layout=replace(labelled.layout, mirror=mirror)), starts
+        )
+        if earlier:
+            starts[objects.started] = objects.select(objects.started).fit(earlier).points
+        return objects.select(~np.isin(labelled.rows, fits.rows[~fits.first_view]))
+
+    def _plan(self) -> Config:
+        """The settings, without the coarse phases whose work the base has done."""
+        phases, misses = self.config.phases, abs(self._objects.misses())
+        reach = _REACH * np.quantile(misses, _MISSES) if misses.size else 0
+        while len(phases) > 2 and phases[1].radius[0] > reach:
+            phases = phases[1:]
+        return replace(self.config, phases=tuple(replace(plan, shake=0) for plan in phases))
