@@ -1,14 +1,15 @@
-"""Make the tutorial's data: pictures of leaves, with their true landmarks as LabelMe files.
+"""Make the tutorial's pictures of leaves, and stand in for the person who labels them.
 
 python examples/leaves.py out/leaves
+python examples/leaves.py out/leaves --correct out/second
 """
 
+import argparse
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 NAMES = ("stalk", "base", "fork", "tip", "left_lobe", "right_lobe", "left_notch", "right_notch")
 # As x + iy, for an upright leaf about 1 long.
@@ -17,6 +18,7 @@ _MEAN = np.array(
 )
 _BLADE, _VEINS = [1, 4, 6, 3, 7, 5], [(0, 1), (1, 2), (2, 3), (2, 4), (2, 5)]
 _FINE = 3  # drawn this much larger, for smooth edges
+_AUTUMN_EVERY = 6  # of the later pictures, one in so many is of a kind that the first ones lack
 
 
 def leaf(rng: np.random.Generator, size: float, middle: complex, turn: float = 10) -> np.ndarray:
@@ -54,22 +56,61 @@ def specimen(
     return picture(rng, [shape], side, side), np.column_stack([shape.real, shape.imag])
 
 
-def main(folder: Path) -> None:
-    rng = np.random.default_rng(0)
-    for part, count in (("train", 40), ("test", 15), ("new", 5)):
+def in_autumn(image: Image.Image) -> Image.Image:
+    """The picture as a yellow leaf on dark soil."""
+    return ImageOps.colorize(image.convert("L"), "#fff0a0", "#30241c", "#d09820", 30, 200, 110)
+
+
+def save_labels(image: Path, points: np.ndarray) -> None:
+    """Write the file that LabelMe would save beside the image."""
+    shapes = [
+        {"label": name, "points": [point], "shape_type": "point", "flags": {}}
+        for name, point in zip(NAMES, points.round(2).tolist(), strict=True)
+    ]
+    labels = {"shapes": shapes, "imagePath": image.name, "imageData": None, "flags": {}}
+    image.with_suffix(".json").write_text(json.dumps(labels, indent=1))
+
+
+def make(folder: Path) -> None:
+    rng, truth = np.random.default_rng(0), {}
+    for part, count in (("first", 15), ("new", 48), ("test", 18)):
         (folder / part).mkdir(parents=True)
-        for number in range(count):
+        for number in range(1, count + 1):
             image, points = specimen(rng)
-            path = folder / part / f"leaf{number:02}.png"
-            image.save(path)
-            shapes = [
-                {"label": name, "points": [point], "shape_type": "point", "flags": {}}
-                for name, point in zip(NAMES, points.round(2).tolist(), strict=True)
-            ]
-            labels = {"shapes": shapes, "imagePath": path.name, "imageData": None, "flags": {}}
+            path = folder / part / f"{part}{number:02}.png"
+            is_autumn = part != "first" and number % _AUTUMN_EVERY == 0
+            (in_autumn(image) if is_autumn else image).save(path)
+            truth[path.name] = points.tolist()
             if part != "new":
-                path.with_suffix(".json").write_text(json.dumps(labels, indent=1))
+                save_labels(path, points)
+    (folder / "truth.json").write_text(json.dumps(truth))
+    # A made-up second rater, whose hand shakes by a pixel and who ends the stalk 3 pixels early.
+    rows = ["image,landmark,x,y"]
+    for path in sorted((folder / "test").glob("*.png")):
+        points = rng.normal(truth[path.name], 1)
+        points[NAMES.index("stalk"), 1] -= 3
+        named = zip(NAMES, points, strict=True)
+        rows += [f"test/{path.name},{name},{x:.1f},{y:.1f}" for name, (x, y) in named]
+    (folder / "second-rater.csv").write_text("\n".join(rows) + "\n")
+
+
+def correct(folder: Path, predictions: Path) -> None:
+    """Move every point in the LabelMe folder `predictions` to its true place."""
+    truth = json.loads((folder / "truth.json").read_text())
+    for image in predictions.glob("*.png"):
+        save_labels(image, np.array(truth[image.name]))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--correct", type=Path, metavar="PREDICTIONS")
+    options = parser.parse_args(arguments)
+    if options.correct:
+        correct(options.folder, options.correct)
+    else:
+        make(options.folder)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

@@ -13,7 +13,7 @@ from pathlib import Path
 import leaves
 import numpy as np
 import pytest
-from helpers import gap
+from helpers import SMALL, gap
 from PIL import Image
 
 import lbf
@@ -22,21 +22,30 @@ from lbf.formats.video import VideoWriter
 from lbf.kernels.network import OUTPUTS
 from lbf.parameters.detector import NetworkDetector
 from lbf.parameters.network import Layer, Network
+from lbf.training import cross_validation
 
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_tutorial(lbf_):
-    leaves.main(Path("out/leaves"))
-    commands = re.findall(r"^lbf (.*)", (ROOT / "docs" / "tutorial.md").read_text(), re.MULTILINE)
-    printed = "".join(lbf_(*shlex.split(command, comments=True)) for command in commands)
+def test_the_tutorial(lbf_, monkeypatch):
+    train = cross_validation.train
+    monkeypatch.setattr(cross_validation, "train", lambda *a, **k: train(*a, **SMALL | k))
+    text, printed = (ROOT / "docs" / "tutorial.md").read_text(), ""
+    for program, rest in re.findall(r"^(lbf|python examples/leaves.py) (.*)", text, re.MULTILINE):
+        words = shlex.split(rest, comments=True)
+        printed += lbf_(*words) if program == "lbf" else leaves.main(words) or ""
     assert "start from the whole image" in printed and "Held-out error" in printed
-    figures = json.loads(lbf_("eval", "out/leaves.lbf", "out/leaves/test", "--json"))
-    assert figures["mean_pixels"] < 0.6 and figures["normalisation"] == "object size"
+    picked = lbf.read_dataset("out/second")
+    assert sum(sample.image.mean() < 100 for sample in picked) >= 5  # the dark, autumn pictures
+    first, second = (
+        json.loads(lbf_("eval", f"out/{name}.lbf", "out/leaves/test", "--json"))
+        for name in ("first", "second")
+    )
+    assert second["mean_pixels"] < min(1, first["mean_pixels"] / 2)
     predicted = lbf.read_dataset("out/new.csv")
-    assert len(predicted) == 5 and set(predicted.layout.names) == set(leaves.NAMES)
+    assert len(predicted) == 48 and set(predicted.layout.names) == set(leaves.NAMES)
     assert not list(Path("out").glob("*.checkpoint"))
-    assert "--overwrite" in lbf_("train", "out/leaves/train", "-o", "out/leaves.lbf", status=1)
+    assert "--overwrite" in lbf_("train", "out/leaves/first", "-o", "out/first.lbf", status=1)
 
 
 def test_predict_with_and_without_a_box(lbf_, photo_path, face):

@@ -71,6 +71,12 @@ def test_each_rater_can_have_copies_of_the_images(tmp_path):
     assert [sample.source for sample in result.only_second] == [namesake]
 
 
+def test_an_image_that_is_labelled_twice_keeps_its_two_names_apart(tmp_path):
+    ann, bob = ([noise(tmp_path / who / f"{n}.png") for n in "ab"] for who in ("ann", "bob"))
+    result = lbf.compare(map(Sample, ann, [P, P + 1]), map(Sample, bob, [P + 1, P]))
+    assert result.mean_pixels == pytest.approx(2**0.5)
+
+
 def test_gross_disagreement_counts_but_another_object_does_not():
     first = [Sample("a.png", P)]
     assert lbf.compare(first, [Sample("a.png", P + 20)]).mean_pixels == pytest.approx(800**0.5)

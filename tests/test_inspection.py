@@ -112,3 +112,10 @@ def test_profiles_are_compared_with_profiles():
     points[:101, :, 0] *= -1  # so many that they could pass for a view of their own
     kinds = {index: kind for index, kind, _ in odd_shapes(points, list(map(str, range(68))))}
     assert kinds == dict.fromkeys(range(101), "mirrored") | {1300: "swapped"}
+
+
+def test_coordinates_in_millimetres_are_noticed():
+    image, points = np.zeros((600, 800), np.uint8), np.array([[2, 1], [9, 3], [5, 8.0]])
+    for shape, is_odd in (points, True), ((0, 599) + points * (1, -1), True), (points * 9, False):
+        kinds = [problem.kind for problem in inspect_dataset([Sample(image, shape)]).problems]
+        assert ("corner" in kinds) == is_odd

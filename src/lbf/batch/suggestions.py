@@ -14,6 +14,7 @@ from PIL import Image
 
 from lbf.batch.inputs import PathName, Photos
 from lbf.batch.pools import map_on_threads
+from lbf.cores import slices
 from lbf.errors import InputError
 from lbf.formats.dataset import Sample, by_image
 from lbf.formats.identity import fingerprint
@@ -31,6 +32,7 @@ _THUMBNAIL = 16  # pixels across: pose and light show at this size, and noise do
 # about that between two people in one studio.
 _DIFFERENT = 0.5
 _EMPTY_SHARE = 0.5  # of the picks, at most: a folder can be full of images with no object at all
+_BATCH = 256  # thumbnails compared with all others at once, which at most doubles their memory
 
 
 @dataclass(frozen=True)
@@ -180,12 +182,12 @@ def _choose(
     doubt = np.sort(errors).searchsorted(errors, "right")  # NaN sorts last
     novelty = np.full(len(errors), _DIFFERENT)
 
-    def learn(thumbnail: np.ndarray) -> None:
-        distances = np.sqrt(np.maximum(2 - 2 * thumbnails @ thumbnail, 0))
-        np.minimum(novelty, distances, out=novelty)
+    def learn(others: list[np.ndarray]) -> None:
+        cosines = (thumbnails @ np.transpose(others)).max(axis=1)
+        np.minimum(novelty, np.sqrt(np.maximum(2 - 2 * cosines, 0)), out=novelty)
 
-    for thumbnail in known:
-        learn(thumbnail)
+    for part in slices(len(known), _BATCH):
+        learn(known[part])
     chosen: list[int] = []
     is_free = np.ones(len(errors), bool)
     while len(chosen) < min(count, len(errors)):
@@ -195,5 +197,5 @@ def _choose(
         )
         chosen.append(int(np.where(allowed, doubt * novelty, -1).argmax()))
         is_free[chosen[-1]] = False
-        learn(thumbnails[chosen[-1]])
+        learn([thumbnails[chosen[-1]]])
     return chosen

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
-from math import isfinite, isnan, nan
+from math import floor, isfinite, isnan, log10, nan
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -130,7 +130,8 @@ def _in_unit_of_scale(result: "Evaluation") -> float:
 def print_landmarks(result: "Evaluation") -> None:
     """In millimetres if every sample has them, and else in pixels."""
     in_mm = result.samples_in_mm == len(result.samples) - result.missed > 0
-    unit, style = ("mm", "9.3g") if in_mm else ("pixels", "9.2f")
+    unit = "mm" if in_mm else "pixels"
+    decimals = max(2 - floor(log10(result.mean_mm or 1)), 0) if in_mm else 2  # 3 digits of the mean
     names = [console.printable(name) for name in result.layout.names]
     width = max(map(len, [*names, "landmark"]))
     titles = (
@@ -151,7 +152,7 @@ def print_landmarks(result: "Evaluation") -> None:
             *row[f"bias_{unit}"],
             *row[f"spread_{unit}"],
         )
-        cells = "".join(f" {length:{style}}" for length in lengths)
+        cells = "".join(f" {length:9.{decimals}f}" for length in lengths)
         print(f"{name:{width}} {row['count']:9} {row['mean']:9.2f}{cells}")
 
 

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -109,7 +110,16 @@ def _match_images(first: Dataset, second: Dataset) -> Iterator[tuple[list[int], 
     """
     sets = first, second
     left = [by_image(sample.source for sample in data) for data in sets]  # not matched yet
-    keys: list[Callable[[Source], Hashable]] = [_file, fingerprint_of, _name]
+    of_file = cache(fingerprint_of)
+
+    def pixels(source: Source) -> Hashable:
+        return of_file(source) if isinstance(source, Path) else fingerprint_of(source)
+
+    def pixels_and_name(source: Source) -> Hashable:
+        """For an image that a set has twice, to be labelled twice."""
+        return pixels(source) and _name(source) and (pixels(source), _name(source))
+
+    keys: list[Callable[[Source], Hashable]] = [_file, pixels_and_name, pixels, _name]
     for key in keys:
         found: dict[Hashable, tuple[list[list[int]], ...]] = defaultdict(lambda: ([], []))
         for side, data in enumerate(sets) if all(left) else ():

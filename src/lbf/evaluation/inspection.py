@@ -18,6 +18,12 @@ _UPSIDE_DOWN = (
     "the points fit the images better upside down. If y counts from the bottom, as in ml-morph's"
     " CSV files, pass --y-up (y_up=True); for a TPS file in which it does not, pass --y-down"
 )
+# Of an image's sides. Coordinates in millimetres or the like all fall this near to its corner.
+_CORNER = 0.05
+_IN_CORNER = (
+    "all points lie in a corner of their images. Are they in pixels? Fiji and morphometrics"
+    " programs can save them in the unit of a scale"
+)
 
 Finding = tuple[int | None, str, str]  # a problem's index, kind and message
 
@@ -27,7 +33,7 @@ class Problem:
     """Something that looks wrong with sample `index` or, if that is None, with the whole set.
 
     kind: image, degenerate or unlabelled, with which training cannot go on. Else one of
-        upside-down, rare, outside, box, duplicate, mirrored, swapped and outlier.
+        upside-down, corner, rare, outside, box, duplicate, mirrored, swapped and outlier.
     """
 
     index: int | None
@@ -98,6 +104,8 @@ def inspect_dataset(data: Iterable[Sample]) -> Inspection:
             found.append((int(known[:, point].argmax()), "rare", text))
     if is_upside_down([data[index] for index in sound]):
         found.append((None, "upside-down", _UPSIDE_DOWN))
+    if sound and all(_is_in_corner(data[i], sizes[_image_key(data[i])]) for i in sound):
+        found.append((None, "corner", _IN_CORNER))
     found += _duplicates(data, sound)
     found += [
         (sound[row], kind, message) for row, kind, message in odd_shapes(points[sound], names)
@@ -143,6 +151,14 @@ def _misplaced(
     half = np.isfinite(points[:, 0]).sum() / 2
     if sample.box and _outside(points, sample.box, margin).size > half:
         yield index, "box", "its box is far from most of its points"
+
+
+def _is_in_corner(sample: Sample, image: tuple[int, int] | None) -> bool:
+    """The top left one or, where y counts upwards, the bottom left."""
+    if not image:
+        return False
+    _, top, right, bottom = bounds(sample.points / image)
+    return bool(right < _CORNER and (bottom < _CORNER or top > 1 - _CORNER))
 
 
 def _outside(points: np.ndarray, box: tuple[float, ...], margin: float) -> np.ndarray:

@@ -75,8 +75,8 @@ def entries(table: Table, file: Path, reading: Reading) -> Iterator[Entry]:
             if name := _cell(row, columns.image):
                 if name in _FIJI_SUMMARIES and not keys[0]:
                     continue
-                specimen = specimen if _image_name(name) == image else ""
-                image = _image_name(name)
+                if (name := _image_name(name)) != image:
+                    image, specimen = name, ""
             specimen = _cell(row, columns.specimen) or specimen
             point = table.numbers([row[columns.x], row[columns.y]], place)
             objects[image, specimen].append((place, row, point))
@@ -159,7 +159,7 @@ def _is_image(name: str) -> bool:
 def _image_name(label: str) -> str:
     """Fiji joins the window's title, the selection's name and the slice's label with colons."""
     parts = re.split(r":(?![\\/])", label)
-    return next(filter(_is_image, reversed(parts)), label)
+    return next(filter(_is_image, reversed(parts)), label) if parts[1:] else label
 
 
 def _namesake(file: Path, reading: Reading) -> str:
