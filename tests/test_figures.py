@@ -77,6 +77,13 @@ def test_an_image_that_is_labelled_twice_keeps_its_two_names_apart(tmp_path):
     assert result.mean_pixels == pytest.approx(2**0.5)
 
 
+def test_mirror_images_are_measured_by_their_own_size():
+    wing = np.array([[0, 0], [90, 10], [70, 40], [20, 50], [40, 15]])
+    first = [Sample(f"{n}.png", wing * ((-1) ** n, 1)) for n in range(6)]
+    errors = lbf.compare(first, [Sample(each.source, each.points + 1) for each in first]).errors
+    np.testing.assert_allclose(errors, 100 * (2 / (90 * 50)) ** 0.5, rtol=1e-4)
+
+
 def test_gross_disagreement_counts_but_another_object_does_not():
     first = [Sample("a.png", P)]
     assert lbf.compare(first, [Sample("a.png", P + 20)]).mean_pixels == pytest.approx(800**0.5)
@@ -183,3 +190,11 @@ def test_the_cross_validate_command(lbf_, specimens, monkeypatch):
     assert figures["samples"] == 16 and len(figures["fold_means"]) == 2 and figures["mean"] < 3
     again = lbf.compare(lbf.read_dataset("before.csv"), lbf.read_dataset("fits.csv"))
     assert again.mean_pixels == pytest.approx(figures["mean_pixels"], abs=1e-3)
+
+
+def test_cross_validation_can_build_on_a_model_of_other_landmarks(specimens, leaf_model):
+    samples = [
+        Sample(each.source, (each.points[:4] + each.points[4:]) / 2) for each in specimens[40:]
+    ]
+    result = lbf.cross_validate(samples, 2, base=leaf_model, **SMALL)
+    assert len(result.landmarks) == 4 and result.mean_pixels < 2

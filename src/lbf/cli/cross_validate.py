@@ -11,7 +11,7 @@ import typer
 from lbf.cli import console, figures
 from lbf.cli.figures import AsJson, Find, Landmarks, MmPerPixel, Report, ScaleUnit
 from lbf.cli.options import Classes, Datasets, Images, Overwrite, SkipBad, YUp
-from lbf.cli.train import Backgrounds, Crops, Scenes, Settings, Threads, _extras, _parse
+from lbf.cli.train import Backgrounds, Base, Crops, Scenes, Settings, Threads, _extras, _parse
 from lbf.errors import InputError
 
 
@@ -32,6 +32,7 @@ def cross_validate(
     mm_per_pixel: MmPerPixel = None,
     scale_unit: ScaleUnit = None,
     seed: Annotated[int, typer.Option(help="For the folds and the training.")] = 0,
+    base: Base = None,
     preset: Annotated[str, typer.Option(help="As for train.")] = "auto",
     any_rotation: Annotated[bool, typer.Option("--any-rotation", help="As for train.")] = False,
     detector: Annotated[
@@ -56,7 +57,7 @@ def cross_validate(
     from lbf.training import cross_validation
 
     options: dict[str, Any] = _parse(settings) | ({"any_rotation": True} if any_rotation else {})
-    options |= {"preset": preset, "detector": detector, "trust_y": y_up is not None}
+    options |= {"base": base, "preset": preset, "detector": detector, "trust_y": y_up is not None}
     options |= {"extras": _extras(crops, scenes, backgrounds), "threads": threads}
     with ExitStack() as stack:
         stack.enter_context(figures.claiming_report(report, datasets, overwrite))

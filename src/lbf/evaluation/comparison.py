@@ -18,6 +18,7 @@ from lbf.formats.dataset import Dataset, Sample, by_image
 from lbf.formats.embedded import shows_the_same
 from lbf.formats.identity import fingerprint_of
 from lbf.geometry.boxes import area, iou
+from lbf.geometry.hands import as_one_hand, find_mirrored
 from lbf.geometry.known_layouts import recognise
 from lbf.geometry.similarity import mean_shape, object_boxes, to_complex, to_points
 
@@ -98,7 +99,8 @@ def _mean_shape(shapes: np.ndarray) -> np.ndarray:
     shapes = shapes[area(object_boxes(shapes)) > 0]
     mean, present = np.zeros(shapes.shape[1], complex), ~np.isnan(shapes).all(axis=0)
     if present.any():
-        mean[present] = np.nan_to_num(mean_shape(shapes[:, present]))
+        shapes = shapes[:, present]
+        mean[present] = np.nan_to_num(mean_shape(as_one_hand(shapes, find_mirrored(shapes))))
     return mean
 
 

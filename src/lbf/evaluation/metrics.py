@@ -34,11 +34,11 @@ def normalising_lengths(layout: Layout, mean: np.ndarray, truth: np.ndarray) -> 
     """The length (N,) that errors on complex shapes (N, L) are divided by.
 
     It is the inter-pupil distance or, without eyes, the size of the `mean` shape fitted to the
-    truth. A face that lacks a point of an eye, or is turned far, gets the distance that a face of
-    its size has from the front.
+    truth, in either hand. A face that lacks a point of an eye, or is turned far, gets the distance
+    that a face of its size has from the front.
     """
     if not (eyes := layout.eyes):
-        return fit_pose(mean, truth).size
+        return np.maximum(*(fit_pose(hand, truth).size for hand in (mean, mean.conj())))
 
     def between_eyes(shapes: np.ndarray) -> np.ndarray:
         left, right = (shapes[..., list(eye)].mean(axis=-1) for eye in eyes)
@@ -236,7 +236,7 @@ def evaluate(
         False: "the model's detector" if model.detector else "the whole image",
     }
     boxes = " and ".join(text for kind, text in sources.items() if kind in boxed)
-    mean_shape = model.views[0].cascade.mean
+    mean_shape = (model.transfer or model.views[0]).cascade.mean
     return Evaluation(samples, model.layout, predicted, visible, boxes, mean_shape, scale=scale)
 
 
