@@ -7,7 +7,7 @@ way. The oracle therefore computes in float32 where the kernels do, and adds up 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lbf.kernels.trees import unpack_nodes
+from lbf.kernels.nodes import unpack_nodes
 
 
 def grey(image):

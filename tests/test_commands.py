@@ -19,7 +19,7 @@ from PIL import Image
 import lbf
 from lbf.formats.atomic import claiming
 from lbf.formats.video import VideoWriter
-from lbf.kernels.network import OUTPUTS
+from lbf.kernels.constants import OUTPUTS
 from lbf.parameters.detector import NetworkDetector
 from lbf.parameters.network import Layer, Network
 from lbf.training import cross_validation

@@ -30,7 +30,7 @@ class Copy:
         self.kernels = root / "lbf" / "kernels"
         (self.kernels / "inner").mkdir(parents=True)
         (root / "lbf" / "__init__.py").touch()
-        for name in ("__init__.py", "jit.py", "disk_cache.py"):
+        for name in ("__init__.py", "jit.py", "disk_cache.py", "sources.py", "store.py"):
             shutil.copy(Path(lbf.__file__).parent / "kernels" / name, self.kernels)
         (self.kernels / "toy.py").write_text(KERNEL)
         self.step = self.kernels / "inner" / "step.py"
@@ -101,13 +101,13 @@ def test_folders_that_cannot_be_written_cost_only_time(copy):
 
 def test_only_the_latest_builds_are_kept(copy):
     cache = copy.root / "cache"
-    old = [cache / f"lbf-{age:020x}" for age in range(8)]
+    old = [cache / f"lbf-{age:020x}" for age in range(13)]
     for age, folder in enumerate([*old, cache / "lbf-notes"]):
         folder.mkdir(parents=True)
         os.utime(folder, (10**9 - age, 10**9 - age))
     copy.run(NUMBA_CACHE_DIR=str(cache))
     (entry,) = copy.entries()
-    assert set(cache.iterdir()) == {entry.parent, *old[:4], cache / "lbf-notes"}
+    assert set(cache.iterdir()) == {entry.parent, *old[:9], cache / "lbf-notes"}
 
 
 FORK = """

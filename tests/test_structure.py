@@ -10,10 +10,12 @@ PACKAGE = Path(lbf.__file__).parent
 # A part imports only from the layers before its own.
 LAYERS = [
     {"errors", "cached", "cores", "signals", "kernels"},
+    {"runtime"},
+    {"compiler"},
     {"geometry", "arrays"},
     {"formats"},
     {"parameters"},
-    {"runtime", "native"},
+    {"native"},
     {"stepwise"},
     {"model"},
     {"drawing"},
@@ -55,4 +57,10 @@ def test_kernels_import_only_what_the_compile_cache_hashes():
 
 def test_all_kernels_are_where_the_compile_cache_keeps_them():
     compiling = {module for module, name in imports() if name.startswith("lbf.kernels.jit")}
-    assert compiling and [module for module in compiling if not is_keyed(module)] == []
+    others = [module for module in compiling if not is_keyed(module)]
+    assert others and [module for module in others if not module.startswith("lbf.runtime.")] == []
+
+
+def test_the_runtime_imports_only_what_its_digest_covers():
+    used = {name.split(".")[1] for module, name in imports() if module.startswith("lbf.runtime.")}
+    assert used == {"kernels", "runtime"}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from lbf.errors import InputError
+from lbf.kernels.constants import MAX_IMAGE_SIDE
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -46,8 +47,8 @@ def as_image(image: Any) -> np.ndarray:
         raise InputError(f"an image is an array of numbers or a PIL image, not {kind}")
     if array.ndim not in (2, 3) or array.size == 0 or array.shape[2:] > (4,):
         raise InputError(f"an image has shape (H, W) or (H, W, 1 to 4), not {array.shape}")
-    if max(array.shape) > 1 << 24:
-        raise InputError(f"an image of shape {array.shape} has a side over {1 << 24} pixels")
+    if max(array.shape) > MAX_IMAGE_SIDE:
+        raise InputError(f"an image of shape {array.shape} has a side over {MAX_IMAGE_SIDE} pixels")
     return array if array.dtype in PIXEL_TYPES and array.flags.aligned else array.astype(np.float32)
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from helpers import BOX, gap, opened
 from PIL import Image
+from reference.finder import Finder
+from reference.model import Model as Reference
 
 import lbf
-from lbf.stepwise.finder import Finder
 
 
 def resized(photo, zoom):
@@ -136,7 +137,8 @@ def test_a_limit_spares_most_of_the_search(bundled, three_sizes, monkeypatch):
     monkeypatch.setattr(Finder, "propose", counting)
     for limit in (1, 2, 4, None):
         scanned.append(0)
-        bundled.find(three_sizes, limit=limit)
+        wanted = Reference(bundled).find(three_sizes, limit=limit)
+        assert len(bundled.find(three_sizes, limit=limit)) == len(wanted)
     one, two, too_many, whole = scanned
     assert 0 < one < whole / 4 and one < two < too_many == whole
 

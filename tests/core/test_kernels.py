@@ -14,13 +14,15 @@ from hypothesis import strategies as st
 
 from lbf import Layout, Model, Shape
 from lbf.geometry.similarity import Pose
+from lbf.kernels.constants import TREE_TAPS as TAPS
+from lbf.kernels.nodes import pack_nodes, pack_pixels, unpack_nodes
 from lbf.kernels.records import TILE
-from lbf.kernels.trees import pack_nodes, pack_pixels, unpack_nodes
 from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Cascade, Patch, Phase, Stage
 from lbf.parameters.view import View
+from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.patches import find_leaves, flatten, sample_patches
-from lbf.stepwise.scanner import TAPS, Scanner
+from lbf.stepwise.scanner import Scanner
 from lbf.stepwise.suppression import strongest
 from lbf.training.trees.regression import solve
 from lbf.training.trees.split_kernels import BLOCK, SPLIT, grow_scratch, grow_tree, pool_leaves
@@ -105,7 +107,11 @@ def test_channels_and_trees(rng, contrast):
 
 
 def fit_box(model, image, box, facing):
-    return Shape(model.aligner.fitter.fit_boxes(ImageRefs.of(image, box), facing).block[0])
+    return Shape(
+        Fitter(model.views, model.layout.mirror)
+        .fit_boxes(ImageRefs.of(image, box), facing)
+        .block[0]
+    )
 
 
 def assert_as_the_oracle(model, image, box):
@@ -145,7 +151,7 @@ def test_a_mirrored_facing_gives_the_mirrored_fit_in_the_mirrored_image(photo):
     image, gaps = photo[:300, :300], []
     for rng in map(np.random.default_rng, range(30)):
         model, box = random_model(rng), BOX + rng.uniform(-30, 30, 4)
-        mirror, fitter = list(model.layout.mirror), model.aligner.fitter
+        mirror, fitter = list(model.layout.mirror), Fitter(model.views, model.layout.mirror)
         start = Pose.of_boxes(box[None]).to_image(fitter.starts[0])
         own = fit_box(model, image, box, 0), Shape(fitter.fit(ImageRefs.of(image), start).block[0])
         others = (

@@ -10,10 +10,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lbf.geometry.similarity import Pose
+from lbf.kernels.constants import (
+    FACINGS,
+    LOG_ODDS,
+    LOG_SIZE,
+    MAX_TILE_HEIGHT,
+    MAX_TILE_WIDTH,
+    ROLL,
+    SHIFT_X,
+    SHIFT_Y,
+)
 from lbf.kernels.records import TILE
 from lbf.native.images import ImageRefs
 from lbf.parameters.detector import NetworkDetector
-from lbf.parameters.network import FACINGS, LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y
 from lbf.stepwise import network as running
 from lbf.stepwise.network import NetworkRunner
 from lbf.training.networks.descent import gradients
@@ -29,7 +38,6 @@ def any_network(rng):
 def assert_says(seen, outputs, windows):
     """`outputs` (N, 16) are the oracle's for the `windows`, as the poses that those expect."""
     assert np.allclose(seen.log_odds, outputs[:, LOG_ODDS], atol=1e-4)
-    assert np.allclose(seen.facing_logits, outputs[:, FACINGS:], atol=1e-4)
     said, within = outputs.clip(-2, 2).T, seen.poses.within(windows)
     assert np.allclose(within.axis, np.exp(said[LOG_SIZE] + 1j * said[ROLL]), atol=1e-3)
     assert np.allclose(within.origin, said[SHIFT_X] + 1j * said[SHIFT_Y], atol=1e-3)
@@ -62,31 +70,29 @@ def test_a_scan_gives_each_windows_outputs_and_place(rng, least):
     assert_says(seen, outputs[passing], Pose.concatenate(places)[passing])
 
 
-@given(seeds, st.sampled_from([0, 1, 5, 1100]))  # more than one call of the kernel has room for
+@given(seeds, st.sampled_from([0, 1, 5]))
 def test_a_look_is_centred_on_its_pose(rng, count):
     network, image = any_network(rng), rng.integers(256, size=(50, 70), dtype=np.uint8)
     a, t, side = complex(*rng.integers(1, 64, 2)) / 64, 30 + 20j, network.window
     poses = Pose(np.full(count, a * network.scale), np.full(count, t))
     levels = oracle.cut(image, a, t - a * (1 + 1j) * (side - 1) / 2, side, side, 2)
     outputs = oracle.network_outputs(network.layers, levels)[0].repeat(count, axis=0)
-    assert_says(NetworkRunner(network).look(ImageRefs.of(image), poses), outputs, poses)
+    seen = NetworkRunner(network).look(ImageRefs.of(image), poses, 3)
+    assert_says(seen, outputs, poses)
+    assert np.array_equal(seen.facings, outputs[:, FACINGS:][:, :3].argmax(axis=1))
 
 
 @given(seeds)
 def test_a_network_writes_within_its_scratch(rng):
     network, guards = any_network(rng), []
 
-    def guarded(images, *arguments):
-        """Run the kernel on scratch arrays of the same sizes that have marks behind them."""
-        *given, buffers, offsets, windows, outputs = arguments
-        values = np.full((2, buffers.shape[1] + 64), 7, np.int16)
-        numbers = np.full(len(offsets) + 64, 7, np.int32)
-        guards.extend([values[:, buffers.shape[1] :], numbers[len(offsets) :]])
-        return run(images, *given, values, numbers, windows, outputs)
+    def guarded(size, clear):
+        guards.append(np.full(size + 4096, 7, np.uint8)[size:])
+        return guards[-1].base
 
-    run, sides = running.run_network, network.stride * rng.integers(1, 20, 2)
+    sides = np.array([MAX_TILE_WIDTH, MAX_TILE_HEIGHT]) // network.stride * network.stride
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(running, "run_network", guarded)
+        patch.setattr(running, "aligned_bytes", guarded)
         image = ImageRefs.of(np.zeros((1, 1), np.uint8))
         NetworkRunner(network).scan(image, np.array([(1, 0, *sides, 1)], TILE), 0)
     assert guards and all((guard == 7).all() for guard in guards)

@@ -14,6 +14,7 @@ from lbf.geometry.similarity import Pose, fit_pose, projector, to_points
 from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Patch
 from lbf.stepwise.fits import Fits
+from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.patches import sample_patches
 
 
@@ -57,7 +58,7 @@ def test_the_projector_gives_the_least_squares_pose(rng, count):
 
 
 def random_fits(rng, model, count):
-    fits = model.aligner.fitter.blank(count)
+    fits = Fitter(model.views).blank(count)
     fits.points[:] = random_points(rng, *fits.points.shape)
     fits.errors[:], fits.scores[:] = rng.random(fits.errors.shape), rng.random(count)
     return fits

@@ -137,9 +137,9 @@ def test_a_mirrored_object_shows_the_mirror_image_at_its_pose(dot):
 @pytest.mark.parametrize("kind", ["crops", "scenes"])
 def test_a_boxed_object_is_posed_as_its_landmarks_would_pose_it(specimens, leaf_model, kind):
     data = specimens[40:]
-    labelled = replace(training_set(data, 128), mean=leaf_model.aligner.fitter.means[0])
+    labelled = replace(training_set(data, 128), mean=Fitter(leaf_model.views).means[0])
     boxed = [BoxedImage(each.image, bounds(each.points[None]), np.empty((0, 4))) for each in data]
-    fitter, patch = leaf_model.aligner.fitter, Patch(48, 48, 32, 4)
+    fitter, patch = Fitter(leaf_model.views), Patch(48, 48, 32, 4)
     objects = gather_objects(labelled, lbf.Extras(**{kind: boxed}), fitter, None)
     patches = sample_patches(objects.images, patch.pose(objects.poses), patch).astype(int)
     assert len(patches) == 20 and abs(patches[:10] - patches[10:]).mean(axis=(1, 2)).max() < 3

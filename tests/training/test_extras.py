@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import SMALL_DETECTOR, gap
 from PIL import Image, ImageFilter, ImageOps
+from reference.model import Model as Reference
 
 import lbf
 from lbf.formats.boxes import BoxedImage
@@ -38,7 +39,7 @@ def found(model, images):
 
 def proposed(model, pictures):
     """In how many pictures the detector's strongest window lies on the object."""
-    count = 0
+    count, model = 0, Reference(model)
     for image, points in pictures:
         reference, true = (
             ImageRefs.of(image),

@@ -1,13 +1,14 @@
 """Boxes, as (left, top, right, bottom) in pixels."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from lbf.errors import InputError
+from lbf.kernels.constants import MAX_COORDINATE
 
 Box = tuple[float, float, float, float]
-FARTHEST = 1e9  # pixels from the origin
 
 
 def bounds(points: np.ndarray) -> np.ndarray:
@@ -49,8 +50,15 @@ def as_box(value: Any) -> Box:
             f"a box is four numbers (left, top, right, bottom), not {value!r}"
         ) from None
     box = left, top, right, bottom
-    if not all(abs(side) < FARTHEST for side in box):
-        raise InputError(f"the box {box} must be finite, with no side beyond {FARTHEST:g} pixels")
+    if not all(abs(side) < MAX_COORDINATE for side in box):
+        raise InputError(
+            f"the box {box} must be finite, with no side beyond {MAX_COORDINATE:g} pixels"
+        )
     if right <= left or bottom <= top:
         raise InputError(f"the box {box} is empty or inverted: it is (left, top, right, bottom)")
     return box
+
+
+def as_boxes(values: Iterable[Any]) -> np.ndarray:
+    """(N, 4) float64, each checked by `as_box`."""
+    return np.array([as_box(value) for value in values], float).reshape(-1, 4)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lbf.compiler.loading import native
 from lbf.errors import InputError
 from lbf.geometry.known_layouts import is_layout, known_layout
 from lbf.geometry.layout import Layout
@@ -12,7 +13,8 @@ _FACE = known_layout("face68")
 # The jaw line slides as the head turns, which would make every turn look smaller.
 _FIXED = np.setdiff1d(np.arange(len(_FACE)), _FACE.sliding)
 _MEAN = np.array(_FACE.mean_3d)[_FIXED]
-_CAMERA = np.linalg.pinv(_MEAN - _MEAN.mean(axis=0))
+CAMERA = np.zeros((3, len(_FACE)))  # from the points to the best linear view of the mean face
+CAMERA[:, _FIXED] = np.linalg.pinv(_MEAN - _MEAN.mean(axis=0))
 
 
 class HeadPose(NamedTuple):
@@ -37,10 +39,6 @@ def head_pose(shape: Any) -> HeadPose:
     points = np.asarray(getattr(shape, "points", shape), float)
     if points.shape != (len(_FACE), 2) or not np.isfinite(points).all():
         raise InputError(f"head pose needs 68 finite points, (68, 2), not {points.shape}")
-    # The best linear view of the mean face, made rigid, gives the rotation's first two rows.
-    u, _, v = np.linalg.svd((_CAMERA @ points[_FIXED]).T, full_matrices=False)
-    across, down = u @ v
-    away = np.cross(across, down)
-    yaw, pitch = np.arctan2(away[0], away[2]), -np.arcsin(away[1].clip(-1, 1))
-    roll = np.arctan2(-across[1], down[1])
-    return HeadPose(*np.degrees([yaw, pitch, roll]).tolist())
+    angles = np.empty(3)
+    native.head_pose(CAMERA, np.ascontiguousarray(points, np.float32), len(points), angles)
+    return HeadPose(*angles.tolist())

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from lbf.geometry.boxes import area, bounds, centre
+from lbf.kernels.constants import THINNEST
 
-# An object's box has at least this ratio of its sides, so that a row of points still has a size.
-THINNEST = 0.25
 _PROCRUSTES_ROUNDS = 5  # the mean has stopped moving by then
 
 

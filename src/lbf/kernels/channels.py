@@ -7,7 +7,9 @@ its outermost columns see the opposite edge.
 
 from numpy import int32, uint8, uint16
 
+from lbf.kernels.constants import CHANNELS, STRIP
 from lbf.kernels.jit import inline, part
+from lbf.kernels.records import channel_guard
 from lbf.kernels.simd import (
     Pointer,
     Vector,
@@ -23,22 +25,12 @@ from lbf.kernels.simd import (
     view,
 )
 
-CHANNELS = 4
 _STEP = 64  # pixels at a time; a patch's area is a multiple of it
-STRIP = 32  # columns that are blurred together; a patch is at least as wide
 _GAIN = 170  # what the patch's mean gradient becomes: half as much again still fits a byte
 _FLAT = 5  # grey levels that are added to that mean, so that noise in a flat patch stays small
 
 
-def channel_bytes(width: int, height: int) -> int:
-    """The memory that `compute_channels` needs: for the channels, the grey patch and its work."""
-    return (CHANNELS + 3) * width * height + 4 * _guard.py_func(width)
-
-
-@inline
-def _guard(width: int) -> int:
-    """The bytes between buffers, for reads that reach two rows past an end."""
-    return (2 * width + _STEP - 1) // _STEP * _STEP
+_guard = inline(channel_guard)
 
 
 @inline

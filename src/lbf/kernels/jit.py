@@ -4,9 +4,7 @@ No kernel can allocate. All memory, scratch included, is an argument, which Pyth
 during the call. Python also checks the arguments, and kernels trust them.
 """
 
-import logging
 import os
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -17,6 +15,7 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
 from lbf.kernels.disk_cache import DiskCache, is_keyed
+from lbf.kernels.store import announce_compiling
 
 # Fused multiply-add is left off: it would make results depend on the CPU.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
@@ -37,24 +36,28 @@ def tiny_kernel(function: Callable[..., Any]) -> Any:
 
 def part(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call."""
-    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS)
+    return _inner(function, forceinline=False)  # or it would inherit that from its first caller
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """A part that belongs in its caller's inner loop."""
-    return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    return _inner(function, forceinline=True)
+
+
+def _inner(function: Callable[..., Any], forceinline: bool) -> Any:
+    dispatcher = numba.njit(function, no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)
+    # Numba would compile another copy for each constant that a caller passes.
+    template = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda given, named: template(
+        tuple(map(numba.types.unliteral, given)), named
+    )
+    return dispatcher
 
 
 class _Notice(event.Listener):
-    """Says once why the first call is slow."""
-
-    def __init__(self) -> None:
-        self._once = threading.Lock()
-
     def on_start(self, started: event.Event) -> None:
-        function = started.data["dispatcher"].py_func
-        if function.__module__.startswith("lbf.") and self._once.acquire(blocking=False):
-            logging.getLogger("lbf").info("Compiling for this CPU. Later runs reuse the result.")
+        if started.data["dispatcher"].py_func.__module__.startswith("lbf."):
+            announce_compiling()
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -1,15 +1,23 @@
 """Running a small convolutional network on windows of an image, in fixed point.
 
-A network is an array of `LayerRecord` and one int32 array with all of its weights. A layer's are
-(elements / 2 + 1, channels): the int16 weights of two neighbouring elements in each word, and then
-the bias. Its last layer has 16 outputs, of which the first is the log odds of an object.
+A layer's weights are int32 (elements / 2 + 1, channels): the int16 weights of two neighbouring
+elements in each word, and then the bias. The last layer has the 16 outputs that `constants` names.
 """
 
-from typing import Any
+from numpy import float32, int16, int32, uint8
 
-import numpy as np
-from numpy import float32, int16, int32, int64, uint8
-
+from lbf.kernels.constants import (
+    ACTIVATION_BITS,
+    FACINGS,
+    LOG_ODDS,
+    LOG_SIZE,
+    NETWORK_LEVEL_STEP,
+    OUTPUTS,
+    ROLL,
+    SHIFT_X,
+    SHIFT_Y,
+    WEIGHT_BITS,
+)
 from lbf.kernels.convolution import (
     ROWS,
     Extent,
@@ -18,10 +26,13 @@ from lbf.kernels.convolution import (
     row_products,
     write_offsets,
 )
-from lbf.kernels.frames import Frame, frame_of
-from lbf.kernels.jit import inline, kernel, part
+from lbf.kernels.elementary import direction, exp
+from lbf.kernels.frames import Frame, compose, frame_of
+from lbf.kernels.jit import inline, part
 from lbf.kernels.pixels import sample_patch
-from lbf.kernels.records import ImageRecord
+from lbf.kernels.pyramid import Tile, Tiling
+from lbf.kernels.records import LAYER, ImageRecord, NetworkRecord, SightingRecord
+from lbf.kernels.sightings import set_pose
 from lbf.kernels.simd import (
     LANES,
     Pointer,
@@ -31,18 +42,15 @@ from lbf.kernels.simd import (
     load,
     maximum,
     minimum,
-    pointer,
     recast,
+    records,
     splat,
     store,
     view,
 )
 from lbf.kernels.trees import padded
 
-OUTPUTS = LANES
-# Bits after the point. Values then reach 128 and weights 4, several times what training gives, and
-# a sum of up to 1,024 fits int32.
-ACTIVATION_BITS, WEIGHT_BITS = 8, 13
+_MOST_CORRECTION = 2.0  # object sizes, radians or log sizes: more is only ever said of background
 # Grey levels that are added before the logarithm, so that noise in black stays small.
 _BLACK_FLOOR = 3
 
@@ -83,89 +91,100 @@ def _convolve(
 
 
 @part
-def _run(
+def run_network(
+    code: Pointer[uint8],
+    network: NetworkRecord,
     image: ImageRecord,
     frame: Frame,
     width: int,
     height: int,
     taps: int,
-    layers: np.ndarray,
-    weights: np.ndarray,
-    buffers: np.ndarray,
-    offsets: np.ndarray,
-) -> tuple[Pointer[int16], Extent]:
-    """The outputs for the patch at `frame`, which lie in one of the two `buffers`."""
-    given, made = pointer(buffers[0]), pointer(buffers[1])
+    scratch: Pointer[uint8],
+) -> Pointer[int16]:
+    """The outputs (rows, columns, 16) of all windows in the patch that `frame` places on the image.
+
+    They lie in `scratch`, which holds two of the network's buffers and any layer's offsets.
+    """
+    given, made = recast(scratch, int16), recast(at(scratch, network.buffer_bytes), int16)
+    offsets = recast(at(scratch, 2 * network.buffer_bytes), int32)
     patch, pitch = recast(made, uint8), padded(width)
-    one: Any = int64(1)  # a literal 1 would have a type of its own
-    sample_patch(image, frame, 1.0, pitch, height, taps, one, patch)
+    sample_patch(image, frame, 1.0, pitch, height, taps, 1, patch)
     for y in range(height):
         for x in range(0, width, LANES):
-            store(
-                given, y * width + x, convert(logarithms(load(patch, y * pitch + x, LANES)), int16)
-            )
-    extent = Extent(one, height, width, one)
-    for n in range(len(layers)):
-        layer = layers[n]
+            levels = load(patch, y * pitch + x, LANES)
+            store(given, y * width + x, convert(logarithms(levels), int16))
+    extent = Extent(1, height, width, 1)
+    for n in range(network.layers):
+        layer = records(at(code, network.layers_at), LAYER)[n]
         depth = layer.size * layer.size * extent.channels // 2
-        inputs = Indexed(recast(given, int32), at(pointer(offsets), depth), pointer(offsets))
-        write_offsets(extent, layer.size, layer.stride, one, inputs.rows, inputs.columns)
+        inputs = Indexed(recast(given, int32), at(offsets, depth), offsets)
+        write_offsets(extent, layer.size, layer.stride, 1, inputs.rows, inputs.columns)
         extent = output_extent(extent, layer.size, layer.stride, layer.channels)
-        floor = 0 if n < len(layers) - 1 else -32768  # the ReLU
-        own = at(pointer(weights), layer.weights_at)
-        _convolve(inputs, extent.height * extent.width, depth, own, layer.channels, floor, made)
+        floor = 0 if n < network.layers - 1 else -32768  # the ReLU
+        weights = recast(at(code, layer.weights_at), int32)
+        _convolve(inputs, extent.height * extent.width, depth, weights, layer.channels, floor, made)
         given, made = made, given
-    return given, extent
+    return given
 
 
-@kernel
-def run_network(
-    images: np.ndarray,
-    tiles: np.ndarray,
-    first: int,
-    border: int,
-    stride: int,
+@inline
+def _output(outputs: Pointer[int16], index: int) -> float:
+    return outputs[index] / (1 << ACTIVATION_BITS)
+
+
+@inline
+def _correction(outputs: Pointer[int16], index: int) -> float:
+    return min(max(_output(outputs, index), -_MOST_CORRECTION), _MOST_CORRECTION)
+
+
+@part
+def read_outputs(
+    outputs: Pointer[int16], expected: Frame, facings: int, sighting: SightingRecord
+) -> None:
+    """Fill `sighting` from one window's outputs. The window has its object at `expected`."""
+    turn = exp(_correction(outputs, LOG_SIZE)) * direction(_correction(outputs, ROLL))
+    shift = complex(_correction(outputs, SHIFT_X), _correction(outputs, SHIFT_Y))
+    set_pose(sighting, compose(frame_of(turn, shift), expected))
+    sighting.strength, sighting.facing = _output(outputs, LOG_ODDS), 0
+    for facing in range(1, facings):
+        if outputs[FACINGS + facing] > outputs[FACINGS + sighting.facing]:
+            sighting.facing = facing
+
+
+@inline
+def window_on(network: NetworkRecord, pose: Frame) -> Frame:
+    """The patch of the one window that expects an object at `pose`."""
+    pixel = 1 / network.scale
+    corner = pixel * (1 - network.window) / 2
+    return compose(Frame(pixel, 0.0, corner, corner), pose)
+
+
+@part
+def scan_with_network(
+    code: Pointer[uint8],
+    network: NetworkRecord,
+    image: ImageRecord,
+    tile: Tile,
     least: float,
-    layers: np.ndarray,
-    weights: np.ndarray,
-    buffers: np.ndarray,
-    offsets: np.ndarray,
-    windows: np.ndarray,
-    outputs: np.ndarray,
-) -> tuple[int, int]:
-    """Slide the network over `tiles` of the first image, from `first` on, while results have room.
-
-    A tile's patch is `border` pixels larger than the tile, and windows are `stride` apart. Each
-    window whose log odds are not below `least` gets a record in `windows` and a row of `outputs`.
-    Returns the number of those, and the first tile that is not done.
-    buffers: (2, n) int16 scratch, each for any layer's output and 16 more.
-    offsets: int32 scratch, for any layer's pixels and filter elements together.
-    """
-    count = 0
-    for index in range(first, len(tiles)):
-        tile = tiles[index]
-        if count + (tile.width // stride) * (tile.height // stride) > len(windows):
-            return count, index
-        frame, width, height = frame_of(tile.axis, tile.origin), tile.width, tile.height
-        made, extent = _run(
-            images[0],
-            frame,
-            width + border,
-            height + border,
-            tile.taps,
-            layers,
-            weights,
-            buffers,
-            offsets,
-        )
-        middle = (border + stride - 1) / 2
-        for i in range(extent.height * extent.width):
-            if made[i * OUTPUTS] >= least * 2**ACTIVATION_BITS:
-                y, x = divmod(i, extent.width)
-                window = windows[count]
-                window.tile = index
-                window.centre = complex(x * stride + middle, y * stride + middle)
-                said = convert(load(made, i * OUTPUTS, OUTPUTS), float32) * 2.0**-ACTIVATION_BITS
-                store(pointer(outputs), count * OUTPUTS, said)
+    scratch: Pointer[uint8],
+    found: Pointer[SightingRecord],
+) -> int:
+    """Fill `found` with a tile's windows whose log odds reach `least`, and return their number."""
+    stride, border = network.stride, network.window - network.stride
+    width, height = tile.width + border, tile.height + border
+    outputs = run_network(code, network, image, tile.frame, width, height, tile.taps, scratch)
+    count, middle = 0, (network.window - 1) / 2
+    for y in range(0, tile.height, stride):
+        for x in range(0, tile.width, stride):
+            if _output(outputs, LOG_ODDS) >= least:
+                expected = compose(Frame(network.scale, 0.0, x + middle, y + middle), tile.frame)
+                read_outputs(outputs, expected, 1, found[count])
                 count += 1
-    return count, len(tiles)
+            outputs = at(outputs, OUTPUTS)
+    return count
+
+
+@inline
+def network_tiling(network: NetworkRecord) -> Tiling:
+    margin = (network.window - network.stride - 1) / 2
+    return Tiling(network.scale, NETWORK_LEVEL_STEP, margin, network.stride, network.stride)

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import numpy as np
 from numpy import float32, float64, int32, uint8, uint16
 
+from lbf.kernels.constants import CACHE_LINE, MAX_COORDINATE, MAX_IMAGE_SIDE, MAX_PATCH_WIDTH
 from lbf.kernels.frames import Frame
-from lbf.kernels.jit import inline, part, tiny_kernel
-from lbf.kernels.records import CACHE_LINE, MAX_COORDINATE, MAX_IMAGE_SIDE, ImageRecord
+from lbf.kernels.jit import inline, part
+from lbf.kernels.records import ImageRecord
 from lbf.kernels.simd import (
     LANES,
     Pointer,
@@ -27,7 +27,6 @@ from lbf.kernels.simd import (
     store,
 )
 
-MAX_PATCH_WIDTH = 1024
 _BAND = 512  # patch pixels whose cache lines are asked for together, before any is read
 _MOST_PREFETCHED = 1024  # bytes from an object's centre to its side; past that, few lines are used
 _RED, _GREEN, _BLUE = 19595, 38470, 7471  # luma in 1/65536, as Pillow has it
@@ -56,27 +55,13 @@ class _Extent(NamedTuple):
     row_stride: int
 
 
-@tiny_kernel
-def describe_image(
-    records: np.ndarray,
-    index: int,
-    pixels: np.ndarray,
-    left: float,
-    top: float,
-    right: float,
-    bottom: float,
-) -> bool:
-    """Fill one image record as for uint8 `pixels`. Returns whether they and the box are usable."""
-    image, colours = records[index], pixels.shape[-1] if pixels.ndim == 3 else 1
-    image.address, image.height, image.width = pixels.ctypes.data, pixels.shape[0], pixels.shape[1]
-    image.row_stride, image.pixel_stride = pixels.strides[0], pixels.strides[1]
-    image.colour_stride = pixels.strides[-1] if colours > 2 else 0
-    image.pixel_type, image.black, image.gain = 0, 0.0, 1.0
-    image.left, image.top, image.right, image.bottom = left, top, right, bottom
-    far = MAX_COORDINATE
-    if not (-far < left < right < far and -far < top < bottom < far):
+@inline
+def is_usable(image: ImageRecord) -> bool:
+    """Whether its size and its box are within the limits."""
+    far, most = MAX_COORDINATE, MAX_IMAGE_SIDE
+    if not (0 < image.width <= most and 0 < image.height <= most):
         return False
-    return pixels.size > 0 and colours <= 4 and max(image.height, image.width) <= MAX_IMAGE_SIDE
+    return -far < image.left < image.right < far and -far < image.top < image.bottom < far
 
 
 @inline

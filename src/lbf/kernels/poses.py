@@ -1,87 +1,72 @@
-"""The poses of fits, and the suppression of poses that are alike.
-
-A pose is two complex numbers, its axis and its origin, as in `geometry.similarity.Pose`.
-"""
+"""Comparing complex points with a mean shape, which is centred and has squares that sum to 1."""
 
 import math
 
-import numpy as np
+from numpy import complex64, complex128
 
-from lbf.kernels.jit import inline, tiny_kernel
-from lbf.kernels.records import fit_layout
+from lbf.kernels.constants import THINNEST
+from lbf.kernels.elementary import length, square
+from lbf.kernels.frames import Frame, frame_of
+from lbf.kernels.jit import inline, part
+from lbf.kernels.simd import Pointer
 
-_fit_layout = inline(fit_layout)
+
+@inline
+def _product(unit: Pointer[complex128], points: Pointer[complex64], count: int) -> complex:
+    summed = 0j
+    for i in range(count):
+        summed += unit[i].conjugate() * points[i]
+    return summed
 
 
-@tiny_kernel
-def enclose(fits: np.ndarray, means: np.ndarray, thinnest: float, poses: np.ndarray) -> None:
-    """Fill `poses` (2, N) with those of the tight boxes about `fits`, turned as the shapes are.
+@part
+def bounds_of(
+    points: Pointer[complex64], turn: complex, count: int
+) -> tuple[float, float, float, float]:
+    """The left, top, right and bottom of the points, in a frame that is turned by `turn`."""
+    left = top = math.inf
+    right = bottom = -math.inf
+    for i in range(count):
+        upright = points[i] * turn.conjugate()
+        left, right = min(left, upright.real), max(right, upright.real)
+        top, bottom = min(top, upright.imag), max(bottom, upright.imag)
+    return left, top, right, bottom
 
-    means: (F, L) complex and centred, for each facing.
-    A box is widened until its sides have the ratio `thinnest`.
+
+@inline
+def turned_box(points: Pointer[complex64], turn: complex, count: int) -> Frame:
+    """The pose of those bounds, which are widened if they are too thin."""
+    left, top, right, bottom = bounds_of(points, turn, count)
+    longer = max(right - left, bottom - top, 1e-6)
+    shorter = max(min(right - left, bottom - top), THINNEST * longer)
+    centre = turn * complex(left + right, top + bottom) * 0.5
+    return frame_of(turn * math.sqrt(longer * shorter), centre)
+
+
+@inline
+def enclosing_pose(points: Pointer[complex64], unit: Pointer[complex128], count: int) -> Frame:
+    """The pose that puts the mean shape in the points' tight box, which is turned as they are.
+
+    Training starts from boxes too. A least-squares pose would be off for a turned head.
     """
-    facing = _fit_layout(means.shape[1]).facing
-    for n in range(len(fits)):
-        mean, turn = means[int(fits[n, facing])], 0j
-        for i in range(len(mean)):
-            turn += mean[i].conjugate() * complex(fits[n, 2 * i], fits[n, 2 * i + 1])
-        turn = turn * (1 / abs(turn)) if abs(turn) > 0 else 1 + 0j
-        left = top = math.inf
-        right = bottom = -math.inf
-        for i in range(len(mean)):
-            upright = complex(fits[n, 2 * i], fits[n, 2 * i + 1]) * turn.conjugate()
-            left, right = min(left, upright.real), max(right, upright.real)
-            top, bottom = min(top, upright.imag), max(bottom, upright.imag)
-        longer = max(right - left, bottom - top, 1e-6)
-        shorter = max(min(right - left, bottom - top), thinnest * longer)
-        poses[0, n] = turn * math.sqrt(longer * shorter)
-        poses[1, n] = turn * complex(left + right, top + bottom) * 0.5
+    turn = _product(unit, points, count)
+    return turned_box(points, turn * (1 / length(turn)) if length(turn) > 0 else 1 + 0j, count)
 
 
-@tiny_kernel
-def compare_shapes(fits: np.ndarray, means: np.ndarray, distances: np.ndarray) -> None:
-    """Add to `distances` (N, F) the squared Procrustes distances from `fits` to `means` (F, L).
-
-    The means are complex and centred, and their squares sum to 1.
-    """
-    count = means.shape[1]
-    for n in range(len(fits)):
-        middle, spread = 0j, 1e-30
-        for i in range(count):
-            middle += complex(fits[n, 2 * i], fits[n, 2 * i + 1]) * (1 / count)
-        for i in range(count):
-            spread += (fits[n, 2 * i] - middle.real) ** 2 + (fits[n, 2 * i + 1] - middle.imag) ** 2
-        for f in range(len(means)):
-            shared = 0j
-            for i in range(count):
-                shared += means[f, i].conjugate() * complex(fits[n, 2 * i], fits[n, 2 * i + 1])
-            distances[n, f] += 1 - (shared.real**2 + shared.imag**2) / spread
+@part
+def spread_of(points: Pointer[complex64], count: int) -> float:
+    """The sum of the points' squared distances from their mean. It is never 0."""
+    middle, spread = 0j, 1e-30
+    for i in range(count):
+        middle += points[i] * (1 / count)
+    for i in range(count):
+        spread += square(points[i] - middle)
+    return spread
 
 
-@tiny_kernel
-def suppress(
-    axes: np.ndarray,
-    origins: np.ndarray,
-    order: np.ndarray,
-    reach: float,
-    slack: float,
-    visited: np.ndarray,
-    kept: np.ndarray,
-) -> None:
-    """Clear `kept` for each pose that is like a kept one before it in `order`.
-
-    Poses are alike if their origins are within `reach`, and their axes within `slack`, in sizes.
-    `origins` are sorted by x, so only neighbours need a look. `visited` is scratch, all false.
-    """
-    for i in order:
-        size = abs(axes[i])
-        near = reach * size
-        for step in (-1, 1):
-            j = i + step
-            while kept[i] and 0 <= j < len(axes) and abs(origins[j].real - origins[i].real) < near:
-                gap = origins[j] - origins[i]
-                if abs(gap.imag) < near and abs(gap) < near:
-                    unlike = abs(axes[j] - axes[i]) >= slack * max(size, abs(axes[j]))
-                    kept[j] &= visited[j] or unlike
-                j += step
-        visited[i] = True
+@part
+def shape_distance(
+    points: Pointer[complex64], spread: float, unit: Pointer[complex128], count: int
+) -> float:
+    """The squared Procrustes distance from the mean shape, of points with this `spread_of`."""
+    return 1 - square(_product(unit, points, count)) / spread

@@ -13,9 +13,16 @@ from typing import Any, Protocol, TypeVar
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+)
 
-LANES = 16  # of 32 bits each
+from lbf.kernels.constants import LANES
+
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
@@ -51,6 +58,35 @@ class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _VectorType) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+class _ReferenceType(types.Record):
+    """A record that stays where it is. Numba copies its own when they are returned in a tuple."""
+
+    @classmethod
+    def to(cls, record: Any) -> "_ReferenceType":
+        fields = [(name, field._asdict()) for name, field in record.fields.items()]
+        return cls(fields, record.size, record.aligned)
+
+
+@register_model(_ReferenceType)
+class _ReferenceModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, record: _ReferenceType) -> None:
+        super().__init__(manager, record, ir.ArrayType(ir.IntType(8), record.size).as_pointer())
+
+
+class _RecordsType(types.Type):
+    """Numba's own pointers cannot be indexed if their elements are records."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"records({dtype})")
+
+
+@register_model(_RecordsType)
+class _RecordsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _RecordsType) -> None:
+        super().__init__(manager, kind, manager.lookup(kind.dtype).get_value_type())
 
 
 def _primitive(describe: Callable[..., Any]) -> Any:
@@ -151,7 +187,7 @@ def pointer(array: Any) -> Any:
 @_primitive
 def at(base: Any, offset: Any) -> Any:
     """The pointer `offset` elements further on."""
-    return base, lambda c, b, start, step: b.gep(start, [step])
+    return base, lambda c, b, start, step: b.gep(start, [c.cast(b, step, offset, types.int64)])
 
 
 @_primitive
@@ -174,13 +210,40 @@ def align(base: Any, size: Any) -> Any:
 
 
 @_primitive
-def record(base: Any, dtype: Any, index: Any) -> Any:
-    """Number `index` of the records of a structured `dtype` that lie from `base` on."""
+def records(base: Any, dtype: Any) -> Any:
+    """A pointer, or an integer address, as a pointer to records of a structured `dtype`."""
+    result = _RecordsType(_ReferenceType.to(dtype.dtype))
+    name = "inttoptr" if isinstance(base, types.Integer) else "bitcast"
+    return result, lambda c, b, start, _: getattr(b, name)(start, c.get_value_type(result))
 
-    def emit(context: Any, builder: Any, start: Any, _: Any, step: Any) -> Any:
-        return builder.gep(builder.bitcast(start, context.get_value_type(dtype.dtype)), [step])
 
-    return dtype.dtype, emit
+@type_callable(operator.getitem)
+def _type_of_record(_: Any) -> Any:
+    return lambda base, index: base.dtype if isinstance(base, _RecordsType) else None
+
+
+@type_callable(operator.setitem)
+def _type_of_copy(_: Any) -> Any:
+    return lambda base, index, value: types.void if isinstance(base, _RecordsType) else None
+
+
+@lower_builtin(operator.getitem, _RecordsType, types.Integer)
+def _get_record(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    index = context.cast(builder, values[1], signature.args[1], types.int64)
+    return builder.gep(values[0], [index])
+
+
+@lower_builtin(operator.setitem, _RecordsType, types.Integer, types.Record)
+def _copy_record(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    target = _get_record(context, builder, signature, values)
+    cgutils.raw_memmove(builder, target, values[2], _I64(signature.args[2].size), 1)
+    return context.get_dummy_value()
+
+
+@_primitive
+def address(base: Any) -> Any:
+    """A pointer, or a record's place, as an integer."""
+    return types.int64, lambda c, b, start: b.ptrtoint(start, _I64)
 
 
 @_primitive

@@ -7,12 +7,30 @@ import numpy as np
 from numpy import int32, int64, uint8
 
 from lbf.kernels.channels import compute_channels, grey_patch
+from lbf.kernels.constants import CACHE_LINE
 from lbf.kernels.frames import frame_of
 from lbf.kernels.jit import inline, kernel
 from lbf.kernels.pixels import brighten, sample_patch
-from lbf.kernels.records import CACHE_LINE
-from lbf.kernels.simd import LANES, Pointer, at, gather, load, pointer, prefetch, splat, store
+from lbf.kernels.records import IMAGE, ImageRecord
+from lbf.kernels.simd import (
+    LANES,
+    Pointer,
+    at,
+    gather,
+    load,
+    pointer,
+    prefetch,
+    records,
+    splat,
+    store,
+)
 from lbf.kernels.trees import anchor_points, pixel_offsets, regress, walk_trees
+
+
+@inline
+def image_for(images: np.ndarray, item: int) -> ImageRecord:
+    """Of one image for each item, or one for all."""
+    return records(pointer(images), IMAGE)[min(item, len(images) - 1)]
 
 
 @kernel
@@ -28,7 +46,7 @@ def sample_patches(
     count, height, width = patches.shape
     for n in range(count):
         frame = frame_of(axes[n], origins[n])
-        image = images[min(n, len(images) - 1)]
+        image = image_for(images, n)
         sample_patch(image, frame, 1.0, width, height, taps, int64(1), pointer(patches[n]))
         brighten(pointer(patches[n]), height * width, least_white)
 

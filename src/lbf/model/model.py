@@ -10,23 +10,17 @@ import numpy as np
 from lbf.cached import cached_property
 from lbf.cores import parallel_map, tapering_slices
 from lbf.errors import InputError
-from lbf.geometry.boxes import as_box
-from lbf.geometry.similarity import to_complex
-from lbf.kernels.records import MAX_COORDINATE, fit_layout
-from lbf.model.selection import Selection, size_of
+from lbf.geometry.boxes import as_boxes
+from lbf.geometry.similarity import box_pose, fit_pose, to_complex
+from lbf.kernels.constants import MAX_COORDINATE
+from lbf.kernels.records import fit_layout
+from lbf.model.selection import Selection
 from lbf.model.shape import Shape, Shapes
+from lbf.native.binding import Binding
 from lbf.native.images import ImageRefs
+from lbf.native.program import facing_shapes, facings_of
 from lbf.parameters import file
-from lbf.parameters.detector import NetworkDetector, TreeDetector
 from lbf.parameters.parameters import Parameters
-from lbf.runtime import policy
-from lbf.stepwise.aligner import Aligner
-from lbf.stepwise.demand import Demand
-from lbf.stepwise.finder import Finder, NetworkFinder
-from lbf.stepwise.fits import Fits
-from lbf.stepwise.parts import Finisher
-from lbf.stepwise.suppression import distinct
-from lbf.stepwise.tree_finder import TreeFinder
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,21 +28,8 @@ class Model(Parameters):
     """A trained model. It never changes, so threads and forked processes can share it."""
 
     @cached_property
-    def aligner(self) -> Aligner:
-        return Aligner(self)
-
-    @cached_property
-    def finisher(self) -> Finisher:
-        return Finisher(self)
-
-    @cached_property
-    def finder(self) -> Finder | None:
-        detector, aligner = self.detector, self.aligner
-        if isinstance(detector, NetworkDetector) and aligner.verifier:
-            return NetworkFinder(detector, aligner.verifier)
-        if isinstance(detector, TreeDetector) and aligner.rough:
-            return TreeFinder(detector, aligner.rough, aligner.fitter)
-        return None
+    def binding(self) -> Binding:
+        return Binding(self)
 
     def align(self, image: Any, box: Any = None, *, start: Any = None) -> Shape:
         """Fit the object in `box`, (left, top, right, bottom) or a dlib rectangle.
@@ -56,18 +37,11 @@ class Model(Parameters):
         `image` is (H, W) or (H, W, RGB or RGBA), or a PIL image. In place of a box, `start` gives
         points (L, 2) or a shape to start from.
         """
-        aligner = self.aligner
-        fitter = aligner.fitter
-        if start is not None:
-            if box is not None:
-                raise InputError("give a box or start points, not both")
-            shape = self._shape(start)
-            reference = ImageRefs.of(image)
-            fit = fitter.fit(reference, shape, fitter.facings_of(shape))
-        else:
-            reference = ImageRefs.of(image, box)
-            fit = aligner.align(reference)
-        return Shape(self.finisher.finish(reference, fit).block[0])
+        if start is None:
+            return Shape(self.binding.align(image, box))
+        if box is not None:
+            raise InputError("give a box or start points, not both")
+        return Shape(self.binding.align_from(ImageRefs.of(image), self._as_fitted(start)))
 
     def align_many(
         self, images: Iterable[Any], boxes: Any, *, threads: int | None = None
@@ -77,12 +51,12 @@ class Model(Parameters):
         boxes = boxes.tolist() if isinstance(boxes, np.ndarray) else list(boxes)
         if len(images) != len(boxes):
             raise InputError(f"there are {len(images)} images but {len(boxes)} boxes")
-        aligner = self.aligner
+        binding = self.binding
         block = np.zeros((len(images), fit_layout(len(self.layout)).size), np.float32)
 
         def align(part: slice) -> None:
             references = ImageRefs.of_many(images[part], boxes[part], part.start)
-            block[part] = self.finisher.finish(references, aligner.align(references)).block
+            binding.align_many(references, block[part])
 
         parallel_map(align, tapering_slices(len(images), threads), threads)
         return Shapes(block)
@@ -108,31 +82,9 @@ class Model(Parameters):
         detector: a function from the image to boxes, to use in place of the model's own.
         limit: return only so many, the largest, and stop the search once it has them.
         """
-        finder, aligner = None if detector else self.finder, self.aligner
-        if min_score is None:
-            min_score = policy.MIN_SCORE if finder else 0
-        wanted = Selection(min_size, max_size, min_score, limit)
-        reference, any_rotation = ImageRefs.of(image), any_rotation or self.any_rotation
-
-        def among(fits: Iterable[Fits]) -> list[Shape]:
-            return wanted.among(self.finisher.finish(reference, fit) for fit in fits)
-
-        if not finder:
-            boxes = map(as_box, detector(image)) if detector else [aligner.home_box(reference)]
-            return among(aligner.fit_carefully(reference, box, any_rotation) for box in boxes)
-        tiles = finder.tiles(reference, min_size, max_size, any_rotation)
-        demand = Demand(min_score, any_rotation=any_rotation)
-        if not limit:
-            return among(finder.confirm(reference, finder.propose(reference, tiles), demand))
-        # From large to small, until nothing that is left can be among the largest.
-        fits, shapes = aligner.fitter.blank(0), []
-        for level, largest_left in finder.levels(tiles):
-            if len(windows := finder.propose(reference, level)):
-                fits = Fits.concatenate([fits, finder.confirm(reference, windows, demand)])
-                shapes = among(fits[distinct(aligner.fitter, fits)])
-            if len(shapes) == limit and min(map(size_of, shapes)) >= largest_left:
-                break
-        return shapes
+        wanted = Selection(min_size, max_size, min_score, any_rotation, limit).for_runtime()
+        reference, boxes = ImageRefs.of(image), as_boxes(detector(image)) if detector else None
+        return [Shape(row) for row in self.binding.find(reference, boxes, *wanted)]
 
     def features(self, image: Any, points: Any, stage: int) -> np.ndarray:
         """The binary features of `points` (L, 2) at a stage of the first view.
@@ -144,10 +96,8 @@ class Model(Parameters):
         stages = self.views[0].cascade.stages
         if not -len(stages) <= stage < len(stages):
             raise InputError(f"there is no stage {stage}: they run from 0 to {len(stages) - 1}")
-        (patch, forest), shape = stages[stage], self._shape(points)
-        patches, pose = patches_about(
-            ImageRefs.of(image), shape, self.aligner.fitter.means[0], patch
-        )
+        (patch, forest), shape = stages[stage], self._as_fitted(points)[None]
+        patches, pose = patches_about(ImageRefs.of(image), shape, self._fitted_means[0], patch)
         in_patch = flatten(pose.from_image(shape))
         return find_leaves(patches, in_patch, forest.landmarks, forest.nodes)[0].astype(np.int32)
 
@@ -168,10 +118,10 @@ class Model(Parameters):
         """
         from lbf.model.crop import aligned_crop, choose_framing
 
-        points, fitter = self._shape(shape), self.aligner.fitter
-        mean = fitter.means[fitter.facings_of(points)[0]]
+        points = self._shape(shape)
+        mean = self._means[self._facing_of(points)]
         return aligned_crop(
-            image, points[0], choose_framing(framing, self.layout, mean), size, padding
+            image, points, choose_framing(framing, self.layout, mean), size, padding
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -192,10 +142,39 @@ class Model(Parameters):
         return f"Model({len(self.layout)} landmarks, {len(stages)} stages, {trees} trees)"
 
     def _shape(self, given: Any) -> np.ndarray:
-        """Checked points, as a complex shape (1, L)."""
+        """Checked points, as a complex shape (L,)."""
         points = np.asarray(getattr(given, "points", given), float)
         if points.shape != (len(self.layout), 2):
             raise InputError(f"the points have shape {points.shape}, not ({len(self.layout)}, 2)")
         if not (abs(points) < MAX_COORDINATE).all() or np.ptp(points, axis=0).max() < 1e-3:
             raise InputError("the points must be finite, and not all in one place")
-        return to_complex(points)[None]
+        return to_complex(points)
+
+    @cached_property
+    def _fitted_means(self) -> np.ndarray:
+        """(F, L) complex: each facing's mean shape, in the views' landmarks."""
+        layout = self.fitted_layout
+        return facing_shapes(self.views, layout.mirror or range(len(layout)), "mean")
+
+    @cached_property
+    def _means(self) -> np.ndarray:
+        """The same in the model's own landmarks, with their boxes centred on 0."""
+        if not self.transfer:
+            return self._fitted_means
+        means = self._fitted_means @ self.transfer.start_weights.T
+        return box_pose(means).from_image(means)
+
+    def _facing_of(self, shape: np.ndarray) -> int:
+        """The facing that a complex shape of the model's own landmarks belongs to."""
+        centred = self._means - self._means.mean(axis=1, keepdims=True)
+        shared = abs(centred.conj() @ shape) ** 2 / (abs(centred) ** 2).sum(axis=1)
+        handicaps = [view.handicap for view, _ in facings_of(self.views)]
+        return int(np.argmin(handicaps - shared / (len(shape) * shape.var())))
+
+    def _as_fitted(self, given: Any) -> np.ndarray:
+        """Checked points, as a complex shape of the views' landmarks."""
+        shape = self._shape(given)
+        if not self.transfer:
+            return shape
+        mean = self._fitted_means[self._facing_of(shape)]
+        return fit_pose(self.transfer.start_weights @ mean, shape).to_image(mean)

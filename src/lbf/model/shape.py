@@ -6,7 +6,7 @@ from typing import Any, overload
 import numpy as np
 
 from lbf.geometry.boxes import Box, bounds
-from lbf.kernels.records import fit_layout, layout_of_size
+from lbf.kernels.records import MIRRORED, POINTS, SCORE, fit_layout, layout_of_size
 
 
 class _Fitted:
@@ -20,7 +20,7 @@ class _Fitted:
     def points(self) -> np.ndarray:
         """(..., L, 2) float32: x and y, with (0, 0) the centre of the first pixel."""
         end = layout_of_size(self._block.shape[-1]).irises
-        return self._block[..., :end].reshape(*self._block.shape[:-1], end // 2, 2)
+        return self._block[..., POINTS:end].reshape(*self._block.shape[:-1], (end - POINTS) // 2, 2)
 
     @property
     def irises(self) -> np.ndarray | None:
@@ -32,7 +32,7 @@ class _Fitted:
     @property
     def mirrored(self) -> Any:
         """Whether the object is the mirror image of the model's, as one wing is of the other."""
-        flags = self._block[..., layout_of_size(self._block.shape[-1]).mirrored] > 0
+        flags = self._block[..., MIRRORED] > 0
         return flags if flags.ndim else bool(flags)
 
     @property
@@ -45,11 +45,11 @@ class _Fitted:
     def visible(self) -> np.ndarray:
         """(..., L) float32: the chance that each point can be seen."""
         layout = layout_of_size(self._block.shape[-1])
-        return self._block[..., layout.visible : layout.score]
+        return self._block[..., layout.visible :]
 
     @property
     def _scores(self) -> np.ndarray:
-        return self._block[..., layout_of_size(self._block.shape[-1]).score]
+        return self._block[..., SCORE]
 
 
 class Shape(_Fitted):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from lbf.arrays import PIXEL_TYPES, as_image, levels
+from lbf.compiler.loading import native
 from lbf.errors import InputError
 from lbf.geometry.boxes import as_box
-from lbf.kernels.pixels import describe_image
 from lbf.kernels.records import IMAGE
 
 _BYTES = np.dtype(np.uint8)
@@ -32,7 +32,7 @@ class ImageRefs:
     def of(image: Any, box: Any = NO_BOX) -> "ImageRefs":
         """One image, in any form that users can give. It and the box are checked."""
         records = np.empty(1, IMAGE)
-        return ImageRefs(records, _describe(records, 0, image, box))
+        return ImageRefs(records, describe(records, 0, native.address_of(records), image, box))
 
     @staticmethod
     def of_many(
@@ -40,9 +40,11 @@ class ImageRefs:
     ) -> "ImageRefs":
         """As `of` for each image. Errors count the items from `first_number`."""
         records, owned = np.empty(len(images), IMAGE), []
+        first = native.address_of(records)
         for i, image in enumerate(images):
+            box = NO_BOX if boxes is None else boxes[i]
             try:
-                owned.append(_describe(records, i, image, NO_BOX if boxes is None else boxes[i]))
+                owned.append(describe(records, i, first + i * IMAGE.itemsize, image, box))
             except InputError as error:
                 raise InputError(f"item {first_number + i}: {error}") from None
         return ImageRefs(records, owned)
@@ -57,14 +59,6 @@ class ImageRefs:
     @staticmethod
     def concatenate(parts: Sequence["ImageRefs"]) -> "ImageRefs":
         return ImageRefs(np.concatenate([part.records for part in parts]), tuple(parts))
-
-    def refer_to(self, image: Any, box: Any) -> None:
-        """Make a single reference that of another image and box, as `of` would give it."""
-        self._owned = _describe(self.records, 0, image, box)
-
-    def release(self) -> None:
-        """Let go of the image. No kernel may get this reference before `refer_to`."""
-        self._owned = None
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -113,19 +107,17 @@ class ImageRefs:
         return ImageRefs(np.ascontiguousarray(self.records[chosen]), self._owned)
 
 
-def _describe(records: np.ndarray, index: int, image: Any, box: Any) -> np.ndarray:
-    """Fill one record, and return the array that it points into."""
+def describe(records: np.ndarray, index: int, address: int, image: Any, box: Any) -> np.ndarray:
+    """Fill one of `records`, which is at `address`, and return the array that it points into."""
     try:  # the usual case, in a third of a microsecond
-        if image.dtype is _BYTES and type(image) is np.ndarray and 1 < image.ndim < 4:
-            left, top, right, bottom = box  # with a plus, a text of four digits fails here
-            if describe_image(
-                records, index, image, float(+left), float(top), float(right), float(bottom)
-            ):
+        if image.dtype is _BYTES and type(image) is np.ndarray:
+            left, top, right, bottom = box
+            if native.describe_image(address, image, left, top, right, bottom):
                 return image
     except (AttributeError, TypeError, ValueError, OverflowError):
         pass  # the checks below name the cause
     pixels = as_image(image)
-    describe_image(records, index, pixels, *as_box(box))
+    native.describe_image(address, pixels, *as_box(box))
     if pixels.dtype != _BYTES:
         record = records[index]
         record["pixel_type"] = PIXEL_TYPES.index(pixels.dtype)

@@ -4,8 +4,8 @@ from math import prod
 
 import numpy as np
 
-from lbf.kernels.records import CACHE_LINE
-from lbf.kernels.simd import LANES
+from lbf.kernels.constants import CACHE_LINE, LANES
+from lbf.kernels.records import whole_lines
 
 
 def pad(array: np.ndarray, multiple: int = LANES, spare: int = 0) -> np.ndarray:
@@ -25,3 +25,24 @@ def aligned_bytes(size: int, clear: bool = True) -> np.ndarray:
 def aligned_floats(shape: tuple[int, ...], clear: bool = True) -> np.ndarray:
     """A float32 array that starts on a cache line. Vectors that straddle two load more slowly."""
     return aligned_bytes(4 * prod(shape), clear).view(np.float32).reshape(shape)
+
+
+class Block:
+    """Arrays that are gathered to lie one after another, each from the start of a cache line."""
+
+    def __init__(self) -> None:
+        self._arrays: list[tuple[int, np.ndarray]] = []
+        self.size = 0
+
+    def place(self, array: np.ndarray) -> int:
+        """Where the array will be. It can be changed until `join`."""
+        start = self.size
+        self._arrays.append((start, array))
+        self.size += whole_lines(array.nbytes)
+        return start
+
+    def join(self) -> np.ndarray:
+        block = aligned_bytes(self.size)
+        for start, array in self._arrays:
+            block[start : start + array.nbytes] = array.ravel().view(np.uint8)
+        return block

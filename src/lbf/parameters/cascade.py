@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lbf.geometry.similarity import Pose
-from lbf.kernels.channels import STRIP
-from lbf.kernels.pixels import MAX_PATCH_WIDTH
-from lbf.kernels.simd import LANES
+from lbf.kernels.constants import LANES, MAX_PATCH_WIDTH, STRIP
 from lbf.parameters.checks import require, require_array, require_trees
 
 MAX_POINTS = 4096

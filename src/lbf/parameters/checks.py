@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lbf.kernels.channels import CHANNELS
-from lbf.kernels.trees import unpack_nodes
+from lbf.kernels.constants import CHANNELS
+from lbf.kernels.nodes import unpack_nodes
 
 MAX_TESTS = 8  # a leaf's number is one byte
 

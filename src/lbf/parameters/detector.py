@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lbf.kernels.scan import TESTS
-from lbf.kernels.trees import REACH
+from lbf.kernels.constants import REACH, TESTS
 from lbf.parameters.checks import require, require_array, require_trees
 from lbf.parameters.network import Network
 

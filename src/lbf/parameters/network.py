@@ -5,13 +5,9 @@ from math import prod
 
 import numpy as np
 
-from lbf.kernels.network import OUTPUTS
-from lbf.kernels.simd import LANES
+from lbf.kernels.constants import FACINGS, LANES, OUTPUTS
 from lbf.parameters.checks import require, require_array
 
-# The outputs: the log odds of the object; its shift, log size and roll, in the frame that the
-# window expects it in; and from FACINGS on, a logit for each way that it can face.
-LOG_ODDS, SHIFT_X, SHIFT_Y, LOG_SIZE, ROLL, FACINGS = range(6)
 MAX_FACINGS = OUTPUTS - FACINGS
 _MOST_LAYERS, _MOST_CHANNELS, _LARGEST_WINDOW = 16, 256, 128
 

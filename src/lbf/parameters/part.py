@@ -50,9 +50,9 @@ class Transfer:
     """How a model gets its own M landmarks from those of the model that it was built on.
 
     The views and the detector are then that model's, with its `base` layout of L points.
-    start_weights: (M, L) float32, as a part's. cascade: goes on from there. Its judge, if it has
-    one, gives the points' errors. The score is the base fit's, and a point is as visible as the
-    base's that weighs most in its start.
+    start_weights: (M, L) float32, as a part's. cascade: goes on from there, but only for the
+    first view, since it would spoil a profile. Its judge, if it has one, gives the points' errors.
+    The score is the base fit's, and a point is as visible as the one that weighs most in its start.
     """
 
     base: Layout

@@ -1,1 +1,1 @@
-"""Inference: the Python around the kernels, from pixels to fits."""
+"""All of inference, as Python that Numba compiles. It allocates nothing, and calls no library."""

@@ -1,5 +1,5 @@
 """The search policy: every number that says where fits start, when they are tried again, how many
-make a median, and which are believed. `aligner`, the finders and `tracking` carry it out.
+make a median, and which are believed. The rest of this package carries it out.
 
 A cascade converges from about a fifth of the object's size away, and its result varies a little
 with the start. So more starts buy reach, and a median buys steadiness, each at the price of a fit.
@@ -7,15 +7,11 @@ Lengths are in object sizes, and directions are complex numbers in the object's 
 were chosen on faces and scenes that were held out of the training data.
 """
 
-import numpy as np
-
-from lbf.geometry.similarity import Pose
+import math
 
 # Medians. Their starts are these small changes of pose, any odd number of which about cancel.
-NUDGES = Pose(
-    axis=np.array([1, 1.04 + 0.04j, 0.96 - 0.04j, 1.04 - 0.04j, 0.96 + 0.04j, 1.07, 0.93]),
-    origin=np.array([0, 3 + 1j, -3 - 1j, -1 + 3j, 1 - 3j, -2 - 2j, 2 + 2j]) / 100,
-)
+NUDGE_AXES = (1 + 0j, 1.04 + 0.04j, 0.96 - 0.04j, 1.04 - 0.04j, 0.96 + 0.04j, 1.07 + 0j, 0.93 + 0j)
+NUDGE_SHIFTS = tuple(z / 100 for z in (0j, 3 + 1j, -3 - 1j, -1 + 3j, 1 - 3j, -2 - 2j, 2 + 2j))
 STEADY_FITS = 3  # the least that outvote one stray fit, where fits are a large part of the cost
 CAREFUL_FITS = 7  # 4% less error than one, where a decoding or another detector costs far more
 
@@ -23,9 +19,15 @@ CAREFUL_FITS = 7  # 4% less error than one, where a decoding or another detector
 WRONG_VIEW = 0.15  # a score of the first view below which the others are tried too
 RIGHT_VIEW = 0.5  # and the score of one of those, from which the rest are spared
 FAILED = 0.1  # a score below which a fit is tried again: 3% less error for 6% more time
-RETRY_SHIFTS = np.array([0.17, -0.17, 0.15j, -0.12j])  # how far off detectors' worst boxes are
+RETRY_SHIFTS = (0.17 + 0j, -0.17 + 0j, 0.15j, -0.12j)  # how far off detectors' worst boxes are
 WHOLE_IMAGE = 0.95  # a box that covers this share of both sides says "the object is in here"
 ANY_WAY_UP_STARTS = 12  # one then lies within 15 degrees, about the spread of training starts
+# Which hand an object has is decided among starts at these rolls. A long object that is tilted can
+# fail from a level start, and the wrong hand would then win by default.
+HAND_TILTS = (0.0, math.radians(-30), math.radians(30))
+# A box can hold only a part of its object, as of a fish that is half out of sight, and neither hand
+# fits that. Boxes so much larger are then tried, moved by these shares of its longer side along it.
+PART_ZOOM, PART_SHIFTS = 1.6, (0.0, 0.35, -0.35)
 
 # Finding.
 LIKE_WINDOWS = 0.25  # windows this near, in place and in axis, lead to the same fit
@@ -55,11 +57,11 @@ RARITY, EXPECTED_RARITY, TURNED_RARITY = 3.1, 1.5, 2.0
 # One that would tile its image less often than this has its odds raised to match, up to 4 times:
 # on validation scenes, no false face so large comes near a passing score.
 FEW_PLACES, LEAST_ODDS_AGAINST = 100, 0.25
-UPRIGHT = np.radians(60)
+UPRIGHT = math.radians(60)
 FIRST_LOOK_WEIGHT = 0.4  # in the mean of two looks, which is fooled less often than either
 FIRST_LOOK_SLACK = 2.0  # log odds that a second look, from the right place, can still add
-# The judge's log odds count too, but little and within limits: a masked face is a poor fit.
-JUDGE_WEIGHT, JUDGE_LOG_ODDS = 0.25, (-4, 4)
+# The judge's log odds count too, but little and up to a limit: a masked face is a poor fit.
+JUDGE_WEIGHT, JUDGE_LOG_ODDS = 0.25, 4.0
 
 # Tracking.
 TRUSTED = 0.25  # the judge's score below which a verifier, if there is one, has the last word
@@ -72,7 +74,7 @@ SURE = 0.85  # the score from which the search leaves a tracked object's place a
 MOVING = 0.05  # a move from which smoothing lets all noise through, so a median takes over
 JUMP = 0.15  # a move near the edge of the cascade's reach, after which a fit is in doubt
 SCORE_DROP = 0.25  # so is a fit that keeps only this share of its last score
-RECOVERY_SHIFTS = np.array([0.25, -0.25, 0.25j, -0.25j])  # these about double the reach
+RECOVERY_SHIFTS = (0.25 + 0j, -0.25 + 0j, 0.25j, -0.25j)  # these about double the reach
 GRACE_SECONDS = 0.6  # for which a lost object can come back under its id: a passing hand
 RETURN_REACH = 0.7  # how far from where it was lost that can be
 RETURN_ZOOM = 4 / 3  # and by what factor its size can differ
@@ -80,3 +82,12 @@ SWEEP_SECONDS = 0.44  # in which the whole frame is searched once: newcomers sho
 SWEEP_WINDOWS = 2  # the strongest of each tile, which are always tried
 SWEEP_SMALLEST = 0.07  # of the frame's shorter side, so that the cost does not grow with it
 SWEEP_MIN_SIZE = 1.1  # times the detector's own: that spares a sixth of the search
+
+# What a tracker skips. A newcomer changes the picture, so a round can leave still places out.
+WHOLE_VISITS = 12  # on one in so many, a tile is searched whatever has changed: every 5 seconds
+STIRRED = 0.15  # the change of a pixel, as a share of the mean level, that noise does not reach
+STIRRED_SHARE = 0.3  # of a newcomer's area that must have changed so: some of it is like its ground
+OWN_STIR = 1.0  # how far from a tracked object's centre its own moves change the picture
+# While an object keeps its shape, the early phases would end where they did, and are not run.
+QUIET = 0.02  # the mean move of the points, from where they were expected, up to which that holds
+QUIET_SECONDS = 0.5  # after which the early phases run anyway

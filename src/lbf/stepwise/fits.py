@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lbf.kernels.records import FitLayout
+from lbf.kernels.records import FACING_NUMBER, MIRRORED, POINTS, SCORE, FitLayout
 
 
 class Fits:
@@ -26,22 +26,22 @@ class Fits:
     @property
     def points(self) -> np.ndarray:
         """(N, L) complex."""
-        return self.block[:, : self._layout.irises].view(np.complex64)
+        return self.block[:, POINTS : self._layout.irises].view(np.complex64)
 
     @property
     def points_and_irises(self) -> np.ndarray:
         """(N, L + 2) complex."""
-        return self.block[:, : self._layout.errors].view(np.complex64)
+        return self.block[:, POINTS : self._layout.errors].view(np.complex64)
 
     @property
     def visible(self) -> np.ndarray:
         """(N, L) from 0 to 1."""
-        return self.block[:, self._layout.visible : self._layout.score]
+        return self.block[:, self._layout.visible :]
 
     @property
     def mirrored(self) -> np.ndarray:
         """(N,) 1 or 0."""
-        return self.block[:, self._layout.mirrored]
+        return self.block[:, MIRRORED]
 
     @property
     def errors(self) -> np.ndarray:
@@ -51,22 +51,22 @@ class Fits:
     @property
     def facings(self) -> np.ndarray:
         """(N,) the number of each one's view or mirrored view, as a float."""
-        return self.block[:, self._layout.facing]
+        return self.block[:, FACING_NUMBER]
 
     @property
     def facing(self) -> int:
         """That of the first fit."""
-        return int(self.block.item(self._layout.facing))
+        return int(self.block.item(FACING_NUMBER))
 
     @property
     def scores(self) -> np.ndarray:
         """(N,) from 0 to 1."""
-        return self.block[:, self._layout.score]
+        return self.block[:, SCORE]
 
     @property
     def score(self) -> float:
         """That of the first fit."""
-        return self.block.item(self._layout.score)
+        return self.block.item(SCORE)
 
     def best(self) -> "Fits":
         """The one fit with the highest score."""

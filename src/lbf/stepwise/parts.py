@@ -22,7 +22,9 @@ class Finisher:
             for view in parameters.views
             for flip in range(1 + view.mirrored)
         ]
-        self._last = _both_ways(self._transfer.cascade) if self._transfer else None
+        self._first_facings = 1 + parameters.views[0].mirrored
+        last = self._transfer.cascade if self._transfer else None
+        self._last = [_both_ways(each) for each in (last, last.first_phases(0))] if last else []
 
     def finish(self, images: ImageRefs, fits: Fits) -> Fits:
         """`fits` (N,), each in its own image or all in the same, with their parts fitted again."""
@@ -48,9 +50,10 @@ class Finisher:
         if not (self._transfer and self._last):
             return fit
         weights, flip = self._transfer.start_weights, bool(fit.mirrored[0])
-        own = self._last.fit(image, [weights @ fit.points[0]], int(flip))
+        fitter = self._last[fit.facing >= self._first_facings]
+        own = fitter.fit(image, [weights @ fit.points[0]], int(flip))
         nearest = weights.argmax(axis=1)
-        if not self._transfer.cascade.judge:
+        if not fitter.views[0].cascade.judge:
             own.errors[:] = fit.errors[:, nearest]
         own.visible[:] *= fit.visible[:, nearest]
         own.scores[:], own.facings[:] = fit.scores, fit.facings

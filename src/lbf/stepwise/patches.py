@@ -4,8 +4,8 @@ import numpy as np
 
 from lbf.geometry.similarity import Pose, fit_pose, to_points
 from lbf.kernels import steps
-from lbf.kernels.channels import channel_bytes
-from lbf.kernels.trees import interleave
+from lbf.kernels.nodes import interleave
+from lbf.kernels.records import channel_bytes
 from lbf.native.images import ImageRefs
 from lbf.native.memory import aligned_bytes, pad
 from lbf.parameters.cascade import Patch

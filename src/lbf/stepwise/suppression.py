@@ -3,10 +3,16 @@
 import numpy as np
 
 from lbf.geometry.similarity import Pose
-from lbf.kernels.poses import suppress
+from lbf.kernels.batches import suppress_all
+from lbf.kernels.records import SIGHTING
+from lbf.kernels.sightings import SCRATCH_PER_SIGHTING
 from lbf.runtime import policy
-from lbf.stepwise.fits import Fits
-from lbf.stepwise.fitter import Fitter
+
+
+def as_sightings(poses: Pose) -> np.ndarray:
+    seen = np.zeros(len(poses), SIGHTING)
+    seen["axis"], seen["origin"], seen["row"] = poses.axis, poses.origin, np.arange(len(poses))
+    return seen
 
 
 def strongest(
@@ -19,21 +25,6 @@ def strongest(
 
     Poses are alike within `reach` of each other's origin and `slack` of its axis, in sizes.
     """
-    by_x = np.argsort(poses.origin.real, kind="stable")
-    order = np.argsort(-strengths[by_x], kind="stable")
-    visited, kept = np.zeros(len(poses), bool), np.ones(len(poses), bool)
-    axes, origins = poses.axis[by_x].astype(complex), poses.origin[by_x]
-    suppress(axes, origins, order, reach, slack, visited, kept)
-    return by_x[order[kept[order]]]
-
-
-def distinct(
-    fitter: Fitter, fits: Fits, reach: float = policy.SAME_OBJECT, ranks: np.ndarray | None = None
-) -> np.ndarray:
-    """The indices, best first, of the best fit on each object, by score or else by `ranks`."""
-    if len(fits) < 2:
-        return np.arange(len(fits))
-    poses = fitter.poses(fits)
-    upright = Pose(poses.size, poses.origin)  # fits that disagree on the roll are still one object
-    ranks = fits.scores if ranks is None else ranks
-    return strongest(upright, ranks, reach, policy.AXIS_SLACK * reach)
+    seen, scratch = as_sightings(poses), np.empty(len(poses) * SCRATCH_PER_SIGHTING, np.uint8)
+    seen["strength"] = strengths
+    return seen["row"][: suppress_all(seen, reach, slack, scratch)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from lbf.errors import InputError
 from lbf.geometry.similarity import to_points
-from lbf.kernels.channels import STRIP
+from lbf.kernels.constants import STRIP
 from lbf.parameters.cascade import MAX_PATCH_SIDE, MAX_TAPS, Patch
 from lbf.parameters.checks import MAX_TESTS
 from lbf.training.trees.split_kernels import BLOCK

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lbf.geometry.similarity import Pose, to_complex, to_points
-from lbf.kernels.simd import LANES
+from lbf.kernels.constants import LANES
 from lbf.training.augmentation import appearance
 from lbf.training.augmentation.covers import paint_covers
 from lbf.training.augmentation.kernels import BANDS, render, render_scratch, splice

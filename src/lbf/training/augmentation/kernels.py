@@ -4,8 +4,9 @@ import numpy as np
 from numpy import float32, int32, uint8
 
 from lbf.kernels.channels import blend
+from lbf.kernels.constants import CACHE_LINE
 from lbf.kernels.jit import inline, kernel
-from lbf.kernels.records import CACHE_LINE, dtype_of
+from lbf.kernels.records import dtype_of
 from lbf.kernels.simd import (
     LANES,
     Pointer,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lbf.geometry.similarity import to_complex, to_points
-from lbf.kernels.simd import LANES
+from lbf.kernels.constants import LANES
 from lbf.training.augmentation.kernels import CELL, add_bends, invert_warps
 
 _RIDGE = 1e-3  # on the affine map, since shapes can be collinear

@@ -6,9 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lbf.cores import parallel_map
-from lbf.kernels.scan import TESTS
-from lbf.kernels.simd import LANES
-from lbf.kernels.trees import REACH
+from lbf.kernels.constants import LANES, REACH, TESTS
 from lbf.parameters.detector import TreeDetector
 from lbf.stepwise.patches import find_leaves, flatten
 from lbf.stepwise.scanner import Scanner

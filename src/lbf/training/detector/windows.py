@@ -6,17 +6,18 @@ import numpy as np
 
 from lbf.cores import parallel_map, slices
 from lbf.geometry.similarity import Pose
+from lbf.kernels.constants import TREE_LEVEL_STEP, TREE_TAPS
 from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Patch
 from lbf.stepwise.patches import sample_patches
 from lbf.stepwise.pyramid import SearchRange, pyramid_tiles
-from lbf.stepwise.scanner import LEVEL_STEP, TAPS, Scanner
+from lbf.stepwise.scanner import Scanner
 from lbf.stepwise.suppression import strongest
 from lbf.training.augmentation.shapes import normal_points
 from lbf.training.data.objects import Objects
 from lbf.training.data.scenes import Scene
 
-WINDOW = Patch(48, 48, 20, TAPS)  # wider than the trees' reach, for the channels' sake
+WINDOW = Patch(48, 48, 20, TREE_TAPS)  # wider than the trees' reach, for the channels' sake
 CENTRE = complex(WINDOW.width, WINDOW.height) / 2
 # Some windows are rolled evenly, to a little past what a search promises, the rest as in photos.
 _ROLLED_SHARE, _MOST_ROLL, _USUAL_ROLL = 0.6, np.radians(35), 0.12
@@ -45,7 +46,7 @@ def jitter(poses: Pose, scale: float, rng: np.random.Generator) -> Pose:
     roll = np.where(
         rolled, rng.uniform(-_MOST_ROLL, _MOST_ROLL, count), rng.normal(0, _USUAL_ROLL, count)
     )
-    zoom = LEVEL_STEP ** rng.uniform(-_ZOOM, _ZOOM, count)
+    zoom = TREE_LEVEL_STEP ** rng.uniform(-_ZOOM, _ZOOM, count)
     shift = poses.axis / scale * _SHIFT * normal_points(rng, count)
     return Pose(poses.axis * zoom * np.exp(1j * roll), poses.origin + shift)
 
@@ -81,7 +82,9 @@ def random_places(scene: Scene, count: int, rng: np.random.Generator) -> Pose:
 def false_alarms(scene: Scene, scanner: Scanner, most: int, rng: np.random.Generator) -> Alarms:
     """The `most` background windows that the detector likes best, in a search at random sizes."""
     finest = _FINEST_SEARCH * scanner.detector.scale
-    smallest = max(finest, np.sqrt(scene.pixels.size) / _PLACES_ACROSS) * LEVEL_STEP ** rng.random()
+    smallest = (
+        max(finest, np.sqrt(scene.pixels.size) / _PLACES_ACROSS) * TREE_LEVEL_STEP ** rng.random()
+    )
     if len(scene.boxes):  # background of the objects' own size matters most
         smallest = min(smallest, max(Pose.of_boxes(scene.boxes).size.min(), finest))
     tiles = pyramid_tiles(*scene.image.sides, scanner.tiling, SearchRange(smallest))

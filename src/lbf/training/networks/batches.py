@@ -12,7 +12,7 @@ import numpy as np
 
 from lbf.geometry.layout import Cover
 from lbf.geometry.similarity import Pose
-from lbf.kernels.simd import LANES
+from lbf.kernels.constants import LANES
 from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Patch
 from lbf.parameters.network import Network

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lbf.kernels.network import OUTPUTS
+from lbf.kernels.constants import OUTPUTS
 from lbf.native.memory import aligned_floats
 from lbf.parameters.network import Layer, Network
 from lbf.training.networks import kernels

@@ -9,7 +9,8 @@ import numpy as np
 from lbf.cores import parallel_map
 from lbf.geometry.layout import Cover
 from lbf.geometry.similarity import Pose
-from lbf.parameters.network import FACINGS, LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y, Network
+from lbf.kernels.constants import FACINGS, LOG_ODDS, LOG_SIZE, ROLL, SHIFT_X, SHIFT_Y
+from lbf.parameters.network import Network
 from lbf.stepwise.network import NetworkRunner, probability
 from lbf.training.data.objects import Objects
 from lbf.training.data.scenes import Scene

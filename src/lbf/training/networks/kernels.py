@@ -3,9 +3,10 @@
 import numpy as np
 from numpy import float32, int32
 
+from lbf.kernels.constants import ACTIVATION_BITS
 from lbf.kernels.convolution import ROWS, Extent, Indexed, row_products, write_offsets
 from lbf.kernels.jit import kernel, part
-from lbf.kernels.network import ACTIVATION_BITS, logarithms
+from lbf.kernels.network import logarithms
 from lbf.kernels.simd import (
     LANES,
     Pointer,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lbf.cores import parallel_map, slices
-from lbf.kernels.channels import CHANNELS
-from lbf.kernels.trees import REACH, pack_nodes, pack_pixels
+from lbf.kernels.constants import CHANNELS, REACH
+from lbf.kernels.nodes import pack_nodes, pack_pixels
 from lbf.native.memory import pad
 from lbf.stepwise.patches import find_leaves, read_pixels
 from lbf.training.config import Config

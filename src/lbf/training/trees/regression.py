@@ -3,7 +3,7 @@
 import numpy as np
 
 from lbf.cores import parallel_map, slices
-from lbf.kernels.simd import LANES
+from lbf.kernels.constants import LANES
 from lbf.kernels.steps import regress_leaves
 from lbf.native.memory import aligned_floats, pad
 from lbf.native.program import regression_arrays

@@ -14,18 +14,13 @@ from lbf.parameters.detector import NetworkDetector
 from lbf.parameters.parameters import Parameters
 from lbf.parameters.view import COARSE_PHASES
 from lbf.runtime import policy
-from lbf.stepwise.demand import Demand
 from lbf.stepwise.fits import Fits
 from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.pyramid import all_directions
-from lbf.stepwise.verifier import Verifier
+from reference.demand import Demand
+from reference.verifier import Verifier
 
-# Which hand an object has is decided among starts at these rolls. A long object that is tilted can
-# fail from a level start, and the wrong hand would then win by default.
-HAND_TILTS = np.exp(1j * np.radians([0, -30, 30]))
-# A box can hold only a part of its object, as of a fish that is half out of sight, and neither hand
-# fits that. Boxes so much larger are then tried, moved by these shares of its longer side along it.
-PART_ZOOM, PART_SHIFTS = 1.6, (0, 0.35, -0.35)
+HAND_TILTS = np.exp(1j * np.array(policy.HAND_TILTS))
 
 
 class Aligner:
@@ -81,7 +76,7 @@ class Aligner:
             return best
         box = Pose.of_boxes(image.box[None])
         if self.rough:
-            starts = box.to_image(self.rough.starts[0] + policy.RETRY_SHIFTS[:, None])
+            starts = box.to_image(self.rough.starts[0] + np.array(policy.RETRY_SHIFTS)[:, None])
             again = self.fitter.refit(image, self.rough.fit(image, starts).best())
         else:
             assert self.verifier
@@ -130,7 +125,9 @@ class Aligner:
 
         There is none if the verifier sees no object there.
         """
-        shifted = Pose(np.ones(len(policy.RECOVERY_SHIFTS)), policy.RECOVERY_SHIFTS).then(before)
+        shifted = Pose(np.ones(len(policy.RECOVERY_SHIFTS)), np.array(policy.RECOVERY_SHIFTS)).then(
+            before
+        )
         places = Pose(
             np.append(doubtful.axis, shifted.axis), np.append(doubtful.origin, shifted.origin)
         )
@@ -167,7 +164,10 @@ class Aligner:
             return best
         width, height = box[2] - box[0], box[3] - box[1]
         along = width if width > height else 1j * height
-        larger = (Pose(PART_ZOOM * pose.axis, pose.origin + along * each) for each in PART_SHIFTS)
+        larger = (
+            Pose(policy.PART_ZOOM * pose.axis, pose.origin + along * each)
+            for each in policy.PART_SHIFTS
+        )
         return Fits.concatenate([best, *map(best_in, larger)]).best()
 
     def _other_facings(self, fit: Fits) -> list[int]:

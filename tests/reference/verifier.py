@@ -10,11 +10,12 @@ from lbf.geometry.similarity import Pose
 from lbf.native.images import ImageRefs
 from lbf.parameters.network import Network
 from lbf.runtime import policy
-from lbf.stepwise.demand import Demand, odds_against
 from lbf.stepwise.fits import Fits
 from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.network import NetworkRunner, Sightings, probability
-from lbf.stepwise.suppression import distinct, strongest
+from lbf.stepwise.suppression import strongest
+from reference.demand import Demand, odds_against
+from reference.suppression import distinct
 
 
 class Verifier:
@@ -26,16 +27,17 @@ class Verifier:
         seen = self._sight(image, places, demand)
         if not len(seen):
             return self._fitter.blank(0)
-        facings = seen.facing_logits[:, : len(self._fitter.means)].argmax(axis=1)
-        fits = self._fitter.fit_medians(image, seen.poses, facings, demand.median_of)
-        evidence = policy.JUDGE_WEIGHT * _log_odds(fits.scores).clip(*policy.JUDGE_LOG_ODDS)
+        fits = self._fitter.fit_medians(image, seen.poses, seen.facings, demand.median_of)
+        evidence = policy.JUDGE_WEIGHT * _log_odds(fits.scores).clip(
+            -policy.JUDGE_LOG_ODDS, policy.JUDGE_LOG_ODDS
+        )
         fits.scores[:] = probability(seen.log_odds + evidence)
         fits = fits[fits.scores >= demand.min_score]
         return fits[distinct(self._fitter, fits)]
 
     def _sight(self, image: ImageRefs, places: Pose, demand: Demand) -> Sightings:
         """One sighting of each object that the judge can still bring up to the wanted score."""
-        least = _log_odds(demand.min_score) - policy.JUDGE_WEIGHT * policy.JUDGE_LOG_ODDS[1]
+        least = _log_odds(demand.min_score) - policy.JUDGE_WEIGHT * policy.JUDGE_LOG_ODDS
         first = self._look(image, places, demand)
         first = first[first.log_odds >= least - policy.FIRST_LOOK_SLACK]
         if not len(first):
@@ -50,7 +52,7 @@ class Verifier:
 
     def _look(self, image: ImageRefs, places: Pose, demand: Demand) -> Sightings:
         """What the network says, with the odds weighed by how rare such an object is here."""
-        seen = self._runner.look(image, places)
+        seen = self._runner.look(image, places, len(self._fitter.means))
         if demand.expected:
             seen.log_odds[:] -= policy.EXPECTED_RARITY
             return seen

@@ -16,13 +16,13 @@ from lbf.geometry.similarity import Pose
 from lbf.native.images import ImageRefs
 from lbf.parameters.detector import TreeDetector
 from lbf.runtime import policy
-from lbf.stepwise.demand import Demand, odds_against
-from lbf.stepwise.finder import Finder
 from lbf.stepwise.fits import Fits
 from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.pyramid import SearchRange, all_directions
 from lbf.stepwise.scanner import Scanner
-from lbf.stepwise.suppression import distinct
+from reference.demand import Demand, odds_against
+from reference.finder import Finder
+from reference.suppression import distinct
 
 
 class TreeFinder(Finder):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lbf.kernels.thumbnail import renew_thumbnail
+from lbf.kernels.steps import sample_patches
 from lbf.native.images import ImageRefs
 
 _SIDE = 16  # pixels of the thumbnail: each is a wait for memory, so few
@@ -16,13 +16,17 @@ class CutFinder:
 
     def __init__(self, image: ImageRefs) -> None:
         width, height = image.sides
-        shape = (_SIDE, 2 * _SIDE) if width > 1.4 * height else (_SIDE, _SIDE)
-        self._thumbnail = np.zeros(shape, np.uint8)
+        shape = _SIDE * (1 + (height > 1.4 * width)), _SIDE * (1 + (width > 1.4 * height))
+        self._thumbnail = np.zeros(shape, int)
         self._step = max(width / shape[1], height / shape[0])
         self._recent: float | None = None
 
     def is_cut(self, image: ImageRefs) -> bool:
-        change = renew_thumbnail(image.records, self._step, self._thumbnail)
+        old, new = self._thumbnail, np.empty((1, *self._thumbnail.shape), np.uint8)
+        corner = (complex(*image.sides) - self._step * complex(old.shape[1] - 1, len(old) - 1)) / 2
+        sample_patches(image.records, np.array([self._step + 0j]), np.array([corner]), 1, 0, new)
+        self._thumbnail = new[0].astype(int)
+        change = abs(new - old).sum() / ((new + old) // 2 + 1).sum()
         if self._recent is None:
             self._recent = 0
             return True

@@ -9,15 +9,16 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from lbf.geometry.similarity import Pose
+from lbf.kernels.pyramid import Tiling
 from lbf.native.images import ImageRefs
 from lbf.parameters.detector import NetworkDetector
 from lbf.runtime import policy
-from lbf.stepwise.demand import Demand
 from lbf.stepwise.fits import Fits
 from lbf.stepwise.network import NetworkRunner
-from lbf.stepwise.pyramid import SearchRange, Tiling, all_directions, pyramid_tiles
+from lbf.stepwise.pyramid import SearchRange, all_directions, pyramid_tiles
 from lbf.stepwise.suppression import strongest
-from lbf.stepwise.verifier import Verifier
+from reference.demand import Demand
+from reference.verifier import Verifier
 
 
 class Finder(ABC):

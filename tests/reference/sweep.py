@@ -7,12 +7,12 @@ import numpy as np
 
 from lbf.geometry.boxes import as_box
 from lbf.geometry.similarity import Pose
-from lbf.model.model import Model
 from lbf.native.images import ImageRefs
 from lbf.runtime import policy
-from lbf.stepwise.demand import Demand
-from lbf.stepwise.finder import Finder
 from lbf.stepwise.fits import Fits
+from reference.demand import Demand
+from reference.finder import Finder
+from reference.model import Model
 
 
 class Sweep(Protocol):
@@ -76,7 +76,7 @@ class TileSweep:
 
 def _rounds(tiles: np.ndarray) -> list[np.ndarray]:
     """Turned objects are rare, so a round has the upright tiles and only one other direction."""
-    turns = np.angle(tiles["axis"]).round(3)
+    turns = (np.angle(tiles["axis"]).round(3) % (2 * np.pi)).round(2)
     others = np.unique(turns[turns != 0])
     return [tiles[(turns == 0) | (turns == turn)] for turn in others] or [tiles]
 

@@ -1,0 +1,1 @@
+"""From the runtime's source to machine code: portable IR, made for a CPU, kept and loaded."""

@@ -1,0 +1,88 @@
+"""From places that may show an object to scored fits, by the larger network.
+
+It looks at each place, and again where it thinks that the object really is. It also says which way
+the object faces, so only that view's cascade runs. The numbers are in `policy`.
+"""
+
+import math
+
+from lbf.kernels.elementary import clamp, length, log, log_odds, probability
+from lbf.kernels.frames import zoom_of
+from lbf.kernels.jit import inline, part
+from lbf.kernels.network import read_outputs, run_network, window_on
+from lbf.kernels.pyramid import taps_for
+from lbf.kernels.records import NETWORK, SightingRecord
+from lbf.kernels.sightings import pose_of, suppress
+from lbf.kernels.simd import Pointer, at, records
+from lbf.runtime import policy
+from lbf.runtime.fitting import fit_median
+from lbf.runtime.found import (
+    Demand,
+    distinct,
+    keep_distinct_found,
+    keep_next_fit,
+    next_fit,
+    odds_against,
+)
+from lbf.runtime.job import Job, in_image, memory, sorting_scratch
+
+_UPRIGHT_COSINE = math.cos(policy.UPRIGHT)
+
+
+@part
+def _look(job: Job, place: SightingRecord, demand: Demand) -> None:
+    """Replace `place` by what the network says, weighed by how rare such an object is here."""
+    network, pose = records(at(job.code, job.model.verifier_at), NETWORK)[0], pose_of(place)
+    frame, side, scratch = (
+        window_on(network, pose),
+        network.window,
+        memory(job, job.work.detector_at),
+    )
+    taps = taps_for(zoom_of(frame))
+    outputs = run_network(job.code, network, job.image, frame, side, side, taps, scratch)
+    read_outputs(outputs, pose, job.model.facings, place)
+    if demand.expected:
+        place.strength -= policy.EXPECTED_RARITY
+        return
+    size = length(place.axis)
+    place.strength -= policy.RARITY + log(odds_against(job, size, policy.LEAST_ODDS_AGAINST))
+    if not demand.any_rotation and place.axis.real < _UPRIGHT_COSINE * size:
+        place.strength -= policy.TURNED_RARITY
+
+
+@inline
+def _sight(job: Job, places: Pointer[SightingRecord], count: int, demand: Demand) -> int:
+    """Keep one sighting of each object that the judge can still bring up to the wanted score."""
+    least = log_odds(demand.min_score) - policy.JUDGE_WEIGHT * policy.JUDGE_LOG_ODDS
+    hopeful = 0
+    for i in range(count):
+        _look(job, places[i], demand)
+        if places[i].strength >= least - policy.FIRST_LOOK_SLACK:
+            places[hopeful] = places[i]
+            hopeful += 1
+    like, passed = policy.LIKE_WINDOWS, 0
+    for i in range(suppress(places, hopeful, like, like, False, sorting_scratch(job))):
+        place, first = places[i], places[i].strength
+        _look(job, place, demand)
+        place.strength += policy.FIRST_LOOK_WEIGHT * (first - place.strength)
+        if place.strength >= least and in_image(job, pose_of(place)):
+            places[passed] = place
+            passed += 1
+    return distinct(job, places, passed, policy.SAME_OBJECT)
+
+
+@part
+def confirm_with_network(
+    job: Job, places: Pointer[SightingRecord], count: int, demand: Demand
+) -> None:
+    """Add the objects at `places` that meet the `demand` to those found. It uses `places` up."""
+    for i in range(_sight(job, places, count, demand)):
+        if job.work.crowded:
+            break
+        place, fit = places[i], next_fit(job)
+        fit_median(job, pose_of(place), place.facing, demand.median_of, False, fit)
+        judged = clamp(log_odds(fit.score), -policy.JUDGE_LOG_ODDS, policy.JUDGE_LOG_ODDS)
+        fit.score = probability(place.strength + policy.JUDGE_WEIGHT * judged)
+        if fit.score >= demand.min_score:
+            keep_next_fit(job)
+    keep_distinct_found(job)
