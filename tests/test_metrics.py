@@ -29,7 +29,9 @@ def profile(yaw=80):
 def evaluate(samples, *found):
     """With a model that finds just these shapes."""
     views = [SimpleNamespace(cascade=SimpleNamespace(mean=FRONT / 100))]
-    model = SimpleNamespace(layout=FACE, views=views, detector=True, find=lambda _: list(found))
+    model = SimpleNamespace(
+        layout=FACE, views=views, transfer=None, detector=True, find=lambda _: list(found)
+    )
     return lbf.evaluate(model, samples)
 
 
