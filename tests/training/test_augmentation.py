@@ -17,6 +17,7 @@ from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.patches import sample_patches
 from lbf.training.augmentation.covers import paint_covers
 from lbf.training.augmentation.images import augment
+from lbf.training.augmentation.surroundings import add_clutter, cast_shadows
 from lbf.training.data.objects import gather_objects
 from lbf.training.data.scenes import load_scenes
 from lbf.training.data.summary import summarise
@@ -169,3 +170,24 @@ def test_covers_mark_just_the_points_that_they_cover(rng):
     levels = images[inside.nonzero()[0], *places[inside].T[::-1]]
     clear = abs(levels - 64.0) > 1  # a point on the very edge is half covered
     assert np.array_equal(covered[inside][clear], levels[clear] < 64)
+
+
+@given(seeds)
+def test_clutter_changes_the_surroundings_and_spares_the_object(rng):
+    own = rng.integers(256, size=(6, 96, 112), dtype=np.uint8)
+    corners = np.array([0, 40, 40j, 40 + 40j]) + rng.integers(20, 36, (6, 1)) * (1 + 1j)
+    images = own.copy()
+    add_clutter(images, corners, 40, 0, rng)
+    assert np.array_equal(images, own)
+    add_clutter(images, corners, 40, 1, rng)
+    for image, before, corner in zip(images, own, corners[:, 0].real.astype(int), strict=True):
+        inside = np.s_[corner : corner + 41, corner : corner + 41]
+        assert np.array_equal(image[inside], before[inside])
+    assert np.mean(abs(images - own.astype(int)) > 1) > 0.1
+
+
+@given(seeds)
+def test_hard_shadows_darken_a_part_and_never_to_black(rng):
+    images = np.full((16, 96, 112), 200, np.uint8)
+    cast_shadows(images, 50, 1, rng)
+    assert images.min() >= 45 and images.max() == 200 and 0.03 < np.mean(images < 150) < 0.7

@@ -120,6 +120,8 @@ class Config:
     blur: float = 0.3
     cover: float = 0.4
     dim: float = 0.0  # the share that is nearly black
+    clutter: float = 0.0  # the share with other things painted behind the object
+    hard_light: float = 0.0  # the share with sharp cast shadows
     known_covers: float = 0.0  # multiplies the shares of the layout's own covers, such as masks
     noise: float = 3.0  # the most, in grey levels
 
@@ -161,7 +163,7 @@ class Config:
         _check(self, 0, 1, "morph", "splice", "stretch", "light", "shadow", "blur", "cover")
         _check(self, 0, 180, "roll", "turn", "nod", "noise")
         _check(self, 0, 100_000, "min_size")
-        _check(self, 0, 1, "dim")
+        _check(self, 0, 1, "dim", "clutter", "hard_light")
         _check(self, 0, 10, "sharpness", "known_covers")
         _check(self, 1, 1000, "memory")
         _check(self, 0, 80, "side_yaw")

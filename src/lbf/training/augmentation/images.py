@@ -1,8 +1,9 @@
 """Augmented images: new pictures of the labelled objects, in other poses, proportions and light.
 
 `augment` chooses a new shape (`shapes`), warps the object's crop to it (`warping`), and changes its
-looks (`appearance`, `covers`). A new augmentation is a step in `augment` and a setting in `Config`.
-The detector's networks need millions of tiny windows, and have their own: see `networks.batches`.
+looks (`appearance`, `covers`, `surroundings`). A new augmentation is a step in `augment` and a
+setting in `Config`. The detector's networks need millions of tiny windows, and have their own: see
+`networks.batches`.
 """
 
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from lbf.training.augmentation.shapes import (
     normal_points,
     reshape,
 )
+from lbf.training.augmentation.surroundings import add_clutter, cast_shadows
 from lbf.training.augmentation.warping import make_warps
 from lbf.training.config import Config
 from lbf.training.data.crops import Crops
@@ -76,8 +78,12 @@ def augment(
     other_images, other_labels = painter.paint(second, poses[spliced], wanted[spliced])
     splice(bands, other_images, other_labels, images, labels)
     shapes, covers = to_complex(labels), labelled.layout.covers if config.known_covers else ()
+    if config.clutter:
+        add_clutter(images, shapes, scale, config.clutter, rng)
     covered = paint_covers(images, shapes, scale, covers, rng, config.known_covers)
     covered |= appearance.occlude(images, shapes, scale, labelled.crops, config.cover, rng)
+    if config.hard_light:
+        cast_shadows(images, scale, config.hard_light, rng)
     appearance.blur_some(images, scale, config.blur, rng)
     if config.dim:
         appearance.dim_some(images, config.dim, rng)
