@@ -70,7 +70,9 @@ def info(
 
 def _print(facts: Facts) -> None:
     for name, value in facts.items():
-        print(console.printable(f"{name + ':':16}{value}"))
+        first, *rest = str(value).split("\n") if name == "terms" else [value]
+        for line in (f"{name + ':':16}{first}", *(f"{'':16}{each}" for each in rest)):
+            print(console.printable(line))
 
 
 def _model_facts(name: str) -> Facts:
@@ -89,6 +91,10 @@ def _model_facts(name: str) -> Facts:
     }
     for number, view in enumerate(model.views, 1):
         facts |= _view_facts(view, f"view {number}")
+    if model.transfer:
+        facts["built on"] = f"a model of {len(model.transfer.base)} landmarks, with these views"
+    if model.views[0].mirrored:
+        facts["hands"] = "fits either hand"
     knows = any(view.cascade.visibility for view in model.views)
     facts["visibility"] = "learned" if knows else "not learned: all in the image counts as seen"
     way_up = ", any way up" if model.any_rotation else ""
@@ -116,6 +122,8 @@ def _view_facts(view: "View", title: str) -> Facts:
             f" {stage.tests} tests, rank {stage.scales.size},"
             f" on {patch.width} x {patch.height} pixels"
         )
+    if refitted := [part for part in view.parts if part.cascade.phases]:
+        facts[f"{title} parts"] = console.counted(len(refitted), "small cascade")
     return facts
 
 

@@ -12,7 +12,7 @@ ModelArgument = Annotated[
     str, typer.Argument(metavar="MODEL", help="A file, or a bundled model's name.")
 ]
 ModelName = Annotated[
-    str, typer.Option("--model", "-m", help="face68, face68-fast, or a model file.")
+    str, typer.Option("--model", "-m", help="face68, face68-fast, face68-open, or a model file.")
 ]
 MinScore = Annotated[
     float | None, typer.Option(min=0, max=1, help="Leave out fits that score lower.")

@@ -15,6 +15,7 @@ from lbf.cli import console
 from lbf.cli.options import Irises, MinScore, MinSize, ModelName, Openness, Overwrite, Pose
 from lbf.errors import InputError
 from lbf.formats.catalogue import WRITABLE
+from lbf.model import bundled
 
 if TYPE_CHECKING:
     from lbf.batch.photos import Result
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 def predict(
     photos: Annotated[list[Path], typer.Argument(help="Image files, and folders to search.")],
-    model: ModelName = "face68",
+    model: ModelName = bundled.DEFAULT,
     box: Annotated[
         str | None,
         typer.Option(metavar="L,T,R,B", help="Fit in this box instead of searching."),

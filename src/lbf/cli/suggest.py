@@ -11,6 +11,7 @@ from lbf.cli import console
 from lbf.cli.convert import Label
 from lbf.cli.options import Classes, Images, ModelName, SkipBad, YUp, read_all
 from lbf.errors import InputError
+from lbf.model import bundled
 
 if TYPE_CHECKING:
     from lbf.batch.suggestions import Suggestion
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 def suggest(
     photos: Annotated[list[Path], typer.Argument(help="Image files, and folders to search.")],
-    model: ModelName = "face68",
+    model: ModelName = bundled.DEFAULT,
     count: Annotated[int, typer.Option("--count", "-n", min=1, help="How many to suggest.")] = 10,
     labelled: Annotated[
         list[Path] | None,

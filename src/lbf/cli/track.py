@@ -12,6 +12,7 @@ import typer
 from lbf.cli import console
 from lbf.cli.options import Irises, MinScore, MinSize, ModelName, Openness, Overwrite, Pose
 from lbf.errors import InputError
+from lbf.model import bundled
 
 
 class Format(StrEnum):
@@ -21,7 +22,7 @@ class Format(StrEnum):
 
 def track(
     video: Annotated[str, typer.Argument(help="A video file, or a camera's number such as 0.")],
-    model: ModelName = "face68",
+    model: ModelName = bundled.DEFAULT,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="A .jsonl or .csv file. Default: standard output."),
