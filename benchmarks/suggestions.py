@@ -5,6 +5,9 @@ A model learns from a few images of a training split, and picks among others of 
 python benchmarks/suggestions.py
 """
 
+import shutil
+import tempfile
+
 import numpy as np
 from harness import DATA
 
@@ -25,9 +28,11 @@ def trial(data: lbf.Dataset, learned: int, seed: int) -> np.ndarray:
     pool = list({s.source: s for s in others if s.source not in seen}.values())[:POOL]
     model = lbf.train(labelled, seed=seed, threads=1)
     errors = lbf.evaluate(model, pool, find=True).errors
-    paths = [sample.source for sample in pool]
-    chosen = lbf.suggest(model, paths, PICKS, labelled=labelled, workers=1)
-    picks = [paths.index(each.path) for each in chosen]
+    with tempfile.TemporaryDirectory() as folder:  # beside their labels, they would count as done
+        for number, sample in enumerate(pool):
+            shutil.copyfile(sample.source, f"{folder}/{number}{sample.source.suffix}")
+        chosen = lbf.suggest(model, folder, PICKS, labelled=labelled, workers=1)
+    picks = [int(each.path.stem) for each in chosen]
     ranked = np.nan_to_num(errors, nan=np.inf)  # not found is worst
     is_bad = ranked >= np.quantile(ranked, 1 - WORST, method="higher")
     parts = picks, slice(None)

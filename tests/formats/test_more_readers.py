@@ -109,12 +109,24 @@ def test_named_rows_can_come_in_any_order(put, order):
         (rows(" ,Label,X,Y,Slice", "{n},a.png,{x},{y},{n}"), "several slices"),
         (rows("image,landmark,x,y", "a.png,{n},{x},{y}", "abab"), "two points are named"),
         (rows(" ,Label,X,Y", "{n},a.png,{x},{y}") + "5,b.png,1,1\n", "line 6: 1 points"),
+        ("image;x;y\na.png;1,5;2\na.png;1.500;2\n", "another decimal mark"),
         ("image,x,y,w,h\na.png,1,2,3,4\n", "no header row"),
     ],
 )
 def test_rows_that_are_unclear_are_refused(put, text, cause):
     with pytest.raises(InputError, match=cause):
         read_dataset(put("Results.csv", text))
+
+
+def test_an_id_counts_objects_only_where_landmarks_repeat(put):
+    head = "image,id,landmark,x,y"
+    check(read_dataset(put("a.csv", rows(head, "a.png,{n},p{n},{x},{y}"))), P)
+    two = rows(head, "a.png,1,p{n},{x},{y}") + rows("", "a.png,2,p{n},{x},{y}", points=P + 1)
+    check(read_dataset(put("a.csv", two)), P, P + 1)
+
+
+def test_a_title_that_names_points_does_not_make_a_table_a_list(put):
+    check(read_dataset(put("a.txt", "points from x0 y0\nimage,x0,y0\na.png,20,15\n")), P[:1])
 
 
 def test_a_folder_with_a_table_for_each_image(put):

@@ -13,8 +13,8 @@ from lbf.formats.parsing.paths import written_path
 from lbf.formats.parsing.text import numbers, read_lines
 from lbf.geometry.layout import Layout
 
-# Without the count, titles that tabs set apart are those of an ordinary table.
-_START = re.compile(r"\d+\s*\n\s*([^,;|\n]+)\n|([^,;|\t\n]+)\n")
+# Without the count, a file with tabs or other separators in its first lines is an ordinary table.
+_START = re.compile(r"\d+\s*\n\s*([^,;|\n]+)\n|([^,;|\t\n]+)\n\s*[^,;|\t\n]+$", re.M)
 # The aligned and the original photos have the same names, so only the list's name tells them apart.
 _IMAGE_FOLDERS = {
     "list_landmarks_align_celeba": "img_align_celeba",

@@ -64,12 +64,12 @@ def read(path: Path, reading: Reading) -> Iterator[Entry]:
 
 def entries(table: Table, file: Path, reading: Reading) -> Iterator[Entry]:
     keys = [column_key(title) for title in table.header]
-    columns, image, specimen = None, "", ""
+    if not (listed := list(table.rows())):
+        return
+    columns = _columns(keys, [row for _, row in listed])
+    image, specimen = "" if columns.image is not None else _namesake(file, reading), ""
     objects: dict[tuple[str, str], list[tuple[str, list[str], np.ndarray]]] = defaultdict(list)
-    for place, row in table.rows():
-        if columns is None:
-            columns = _columns(keys, row)
-            image = "" if columns.image is not None else _namesake(file, reading)
+    for place, row in listed:
         with reading.entry(place):
             # A name that is typed once holds for the rows below it.
             if name := _cell(row, columns.image):
@@ -80,8 +80,7 @@ def entries(table: Table, file: Path, reading: Reading) -> Iterator[Entry]:
             specimen = _cell(row, columns.specimen) or specimen
             point = table.numbers([row[columns.x], row[columns.y]], place)
             objects[image, specimen].append((place, row, point))
-    if columns is None:
-        return
+    table.check_decimal_marks()
     found = []
     for (image, _), members in objects.items():
         places, rows, points = zip(*members, strict=True)
@@ -100,7 +99,7 @@ def _completed(
 ) -> Entry:
     """The entry, with what its rows say beside the places."""
     if len({_cell(row, columns.slice) for row in rows}) > 1:
-        raise ValueError(f"{entry.image} has points on several slices; save each as an image")
+        raise ValueError(f"{entry.image} has points on several slices; only 2-D ones can be read")
     if columns.landmark is not None:
         entry.names = [row[columns.landmark] for row in rows]
         if not all(entry.names):
@@ -119,23 +118,29 @@ def _completed(
     return entry
 
 
-def _columns(keys: list[str], row: list[str]) -> _Columns:
+def _columns(keys: list[str], rows: list[list[str]]) -> _Columns:
     """The image's column is the one that holds an image's name, or else is titled like it."""
     x, y = _axes(keys)
     assert x is not None and y is not None
-    image = next((index for index, cell in enumerate(row) if _is_image(_image_name(cell))), None)
+    image = next(
+        (index for index, cell in enumerate(rows[0]) if _is_image(_image_name(cell))), None
+    )
     if image is None:
         image = _find(keys, _IMAGE, _SPECIMEN, "id", "name", "label")
     free = ["" if index == image else key for index, key in enumerate(keys)]
     is_fiji = not keys[0] and "label" in keys  # its other columns are measurements
+    landmark = _find(free, _LANDMARK, *() if is_fiji else ("label", "name"))
+    # An id can count rows or landmarks. It counts objects if an image has a landmark twice.
+    points = {(_cell(row, image), _cell(row, landmark)) for row in rows}
+    has_repeats = landmark is not None and len(points) < len(rows) and all(map(all, points))
     return _Columns(
         x,
         y,
         image,
-        _find(free, _LANDMARK, *() if is_fiji else ("label", "name")),
-        _find(free, _SPECIMEN),
+        landmark,
+        _find(free, _SPECIMEN, *("id",) * has_repeats),
         _find(free, "v|vis|visible|visibility"),
-        _find(free, "slice"),
+        _find(free, "slice|z"),
     )
 
 

@@ -83,6 +83,10 @@ class Table:
                 self._reading.reject(f"{place}: {cause}")
             else:
                 yield place, cells[:width]
+        self.check_decimal_marks()
+
+    def check_decimal_marks(self) -> None:
+        """Raise InputError if the `numbers` so far could mean others. `rows` ends with this."""
         if len(self._marks) > 1:
             first, second = self._marks.values()
             raise InputError(f"{second} has another decimal mark than {first}")
@@ -92,7 +96,7 @@ class Table:
                 raise InputError(f"{first} could be thousands; save without digit grouping")
 
     def numbers(self, cells: Sequence[str], place: str) -> np.ndarray:
-        """Parse cells. Their decimal marks are noted, for `rows` to check at its end."""
+        """Parse cells. Their decimal marks are noted, for `check_decimal_marks`."""
         values = numbers(cells, place)
         joined = "".join(cells)
         for mark in ".,":
