@@ -165,18 +165,9 @@ def _for_few(count: int, points: int, size: float) -> Config:
 
 
 def _for_tuning(config: Config) -> Config:
-    """Smaller steps, on images whose shapes vary more. The base has dealt with blur and covers."""
-    phases = tuple(replace(plan, stages=5) for plan in config.phases)
-    return replace(
-        config,
-        phases=phases,
-        rate=0.6,
-        robust=1,
-        morph=1,
-        splice=0.8,
-        stretch=0.08,
-        light=0.3,
-        noise=8,
-        blur=0,
-        cover=0,
-    )
+    """More and smaller steps, on images that vary more: a good start leaves mostly what is peculiar
+    to each object, which is easily learned by heart. Chosen on 15 of London's faces."""
+    phases = tuple(replace(plan, stages=7, shake=0.06) for plan in config.phases)
+    varied = replace(config, morph=1, splice=1, stretch=0.15, light=0.35, noise=9)
+    samples = max(config.samples, 12_000)
+    return replace(varied, phases=phases, samples=samples, starts=6, rate=0.5, robust=1)

@@ -235,8 +235,7 @@ def _held_out_figures(model: Model, held: Dataset) -> dict[str, Any]:
     figures: dict[str, Any] = {"held_out": len(held)}
     boxed = any(sample.box for sample in held)
     for key, find in (("held_out", False), ("found", True))[: 1 + boxed]:
-        own = (model.transfer or model.views[0]).cascade.mean
-        result = replace(evaluate(model, held, find=find), mean_shape=own)
+        result = evaluate(model, held, find=find)
         figures[f"{key}_error"] = result.mean if result.missed < len(held) else None
         figures[f"{key}_missed"] = result.missed
         log.info(

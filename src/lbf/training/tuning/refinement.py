@@ -25,7 +25,9 @@ from lbf.training.scoring.judge import ERROR_MODES, train_judge
 
 # A few objects' misses span only a few directions, which a cascade would learn by heart. So a start
 # blends those of so many, with shares that change over about this distance, in object sizes.
-_BLENDED, _BLEND_LENGTH = 6, 0.25
+_BLENDED, _BLEND_LENGTH = 6, 0.2
+# To these it adds smooth misses in any direction, as large as each point's usually are.
+_SEEN_SHARE, _NEW_SHARE = 0.7, 0.9
 _JUDGE_STREAM = 1 << 20  # of random numbers: no phase has this number
 
 
@@ -93,15 +95,26 @@ class Refinement:
         usual = misses.mean(axis=0)  # this keeps its sign, so that the cascade can learn it
         lengths = np.maximum(abs(misses - usual).mean(axis=1, keepdims=True), 1e-9)
         patterns = (misses - usual) / lengths
+        spreads = _NEW_SHARE * abs(patterns).mean(axis=0)
 
         def restart(trials: Trials, rng: np.random.Generator) -> Trials:
             count = len(trials.truth)
-            waves = normal_points(rng, count * _BLENDED).reshape(count, _BLENDED, 1) / _BLEND_LENGTH
-            shares = np.cos((waves.conj() * mean).real + rng.uniform(0, 2 * np.pi, waves.shape))
-            shares /= np.linalg.norm(shares, axis=1, keepdims=True)
-            chosen = rng.integers(len(misses), size=(count, _BLENDED))
-            moves = (shares * patterns[chosen]).sum(axis=1) * lengths[chosen[:, 0]]
+            chosen, shares = (
+                rng.integers(len(misses), size=(count, _BLENDED)),
+                _waves(mean, count, rng),
+            )
+            seen = (shares * patterns[chosen]).sum(axis=1)
+            directions = normal_points(rng, count * _BLENDED).reshape(count, _BLENDED, 1)
+            new = (_waves(mean, count, rng) * directions).sum(axis=1) * spreads
+            moves = usual + (_SEEN_SHARE * seen + new) * lengths[chosen[:, 0]]
             axes = fit_pose(mean, trials.truth).axis[:, None]
-            return trials._replace(starts=trials.truth + (usual + moves) * axes)
+            return trials._replace(starts=trials.truth + moves * axes)
 
         return restart
+
+
+def _waves(mean: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Shares (count, _BLENDED, M) that vary smoothly over a shape. Their squares sum to 1."""
+    slopes = normal_points(rng, count * _BLENDED).reshape(count, _BLENDED, 1) / _BLEND_LENGTH
+    shares = np.cos((slopes.conj() * mean).real + rng.uniform(0, 2 * np.pi, slopes.shape))
+    return shares / np.linalg.norm(shares, axis=1, keepdims=True)

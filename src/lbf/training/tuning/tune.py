@@ -35,7 +35,7 @@ _SAME_POINT = 0.1  # object sizes: the most by which a habit of labelling moves 
 # A coarse phase is left out if the next one's tests reach so many times as far as nine in ten of
 # the map's misses.
 _REACH, _MISSES = 3, 0.9
-_PILOT_SAMPLES = 1 / 3  # of the real run's
+_PILOT_SAMPLES = 1 / 4  # of the real run's
 _LEAST_STARTS = 2  # objects with a start, to learn a cascade from
 
 
@@ -194,4 +194,4 @@ class Tuning:
         reach = _REACH * np.quantile(misses, _MISSES) if misses.size else 0
         while len(phases) > 2 and phases[1].radius[0] > reach:
             phases = phases[1:]
-        return replace(self.config, phases=tuple(replace(plan, shake=0) for plan in phases))
+        return replace(self.config, phases=(replace(phases[0], shake=0), *phases[1:]))
