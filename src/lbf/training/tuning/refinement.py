@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lbf.geometry.similarity import fit_pose, mirror_shapes
+from lbf.geometry.similarity import fit_pose, mirror_shapes, to_points
 from lbf.parameters.cascade import Cascade
 from lbf.stepwise.fits import Fits
 from lbf.stepwise.fitter import Fitter
@@ -42,6 +42,13 @@ class Refinement:
     def started(self) -> np.ndarray:
         """(N,) which objects have a start."""
         return ~np.isnan(self.starts[:, 0])
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def empty_cascade(self) -> Cascade:
+        mean = to_points(self.labelled.mean).astype(np.float32)
+        return Cascade(mean, mean)
 
     def select(self, chosen: np.ndarray) -> "Refinement":
         return Refinement(self.labelled.select(np.flatnonzero(chosen)), self.starts[chosen])

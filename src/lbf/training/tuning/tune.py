@@ -14,7 +14,7 @@ from lbf.cached import cached_property
 from lbf.formats.dataset import is_numbered
 from lbf.geometry.hands import as_one_hand
 from lbf.geometry.layout import Layout
-from lbf.geometry.similarity import fit_pose, mean_shape, mirror_shapes, to_complex, to_points
+from lbf.geometry.similarity import fit_pose, mean_shape, mirror_shapes, to_complex
 from lbf.geometry.symmetry import pair_nearest
 from lbf.model.model import Model
 from lbf.parameters.cascade import Cascade
@@ -36,6 +36,7 @@ _SAME_POINT = 0.1  # object sizes: the most by which a habit of labelling moves 
 # the map's misses.
 _REACH, _MISSES = 3, 0.9
 _PILOT_SAMPLES = 1 / 4  # of the real run's
+_TOLERATED = 1.1  # times the held-out error, which so small a run on three objects can be off by
 _LEAST_STARTS = 2  # objects with a start, to learn a cascade from
 
 
@@ -62,43 +63,64 @@ class Tuning:
         objects, config = self._objects, self._plan()
         is_held = self.is_held[objects.labelled.rows]
         training, held = objects.select(~is_held), objects.select(is_held & objects.started)
-        mean = to_points(objects.labelled.mean).astype(np.float32)
-        chosen = cascade = Cascade(mean, mean)
         share = _PILOT_SAMPLES if learn_all else 1
         middle = share / (1 + share) if learn_all else 1  # of the work
-
-        def grown(some: Refinement, plan: Config, path: Path | None, ends: tuple) -> Cascade:
-            saved = Checkpoint(path, some.labelled, some.starts, plan, self.seed)
-            (grown,) = saved.cascades or [Cascade(mean, mean)]
-            total = sum(phase.stages for phase in plan.phases)
-            for grown in some.train(grown, plan, self.seed, self.threads):  # noqa: B020
-                saved.save([grown])
-                figure = f": stage error {100 * held.error(grown):.2f}%" * (some is training)
-                log.info("Stage %d of %d%s", len(grown.stages), total, figure)
-                report(np.interp(len(grown.stages), (0, total), ends).item())
-            return grown
-
-        if len(held.starts) and training.started.sum() >= _LEAST_STARTS:
-            log.info("The map from the base's points: stage error %.2f%%", 100 * held.error(chosen))
+        cascade = trial = objects.empty_cascade()
+        if training.started.sum() >= _LEAST_STARTS:
             small = replace(config, samples=max(int(share * config.samples), 100))
-            trial = grown(training, small, None if learn_all else checkpoint, (0, middle))
-            best = min(map(trial.first_phases, range(len(trial.phases) + 1)), key=held.error)
-            cascade = chosen = (
-                best if held.error(best) < WORTHWHILE * held.error(chosen) else chosen
-            )
-            log.info("Chosen on the held-out samples: %d stages.", len(chosen.stages))
-        if chosen.phases:
-            config = replace(config, phases=config.phases[: len(chosen.phases)])
-            cascade = grown(objects, config, checkpoint, (middle, 1)) if learn_all else chosen
+            path = None if learn_all else checkpoint
+            trial = self._train(training, held, small, path, lambda done: report(middle * done))
+            cascade = trial = self._worthwhile_part(trial, held)
+            log.info("%d stages follow the map from the base's points.", len(trial.stages))
+        if trial.phases:
+            config = replace(config, phases=config.phases[: len(trial.phases)])
+            if learn_all:
+                training = objects
+                cascade = self._train(
+                    objects, None, config, checkpoint, lambda s: report(middle + (1 - middle) * s)
+                )
+            # The base's judge knows the errors of its own landmarks better than a new one could.
             if not self._same or (self._earlier and self._earlier.judge):
-                some = objects if learn_all else training
-                cascade = some.judged(cascade, config, self.seed, self.threads)
-                factor = np.clip(held.error(chosen) / held.expected(cascade), *CALIBRATION)
-                cascade = scale_errors(cascade, float(factor))
+                cascade = training.judged(cascade, config, self.seed, self.threads)
+                factor = held.error(trial) / held.expected(cascade) if len(held) else 1
+                cascade = scale_errors(cascade, float(np.clip(factor, *CALIBRATION)))
         report(1)
         unheld = ~self.is_held[self.fits.rows]
         model = self._model(unheld | learn_all, cascade, config)
-        return model, self._model(unheld, chosen, config) if learn_all else model
+        return model, self._model(unheld, trial, config) if learn_all else model
+
+    def _train(
+        self,
+        objects: Refinement,
+        held: Refinement | None,
+        config: Config,
+        checkpoint: Path | None,
+        report: Progress,
+    ) -> Cascade:
+        saved = Checkpoint(checkpoint, objects.labelled, objects.starts, config, self.seed)
+        (cascade,) = saved.cascades or [objects.empty_cascade()]
+        total = sum(plan.stages for plan in config.phases)
+        if held:
+            log.info("From the base's points: stage error %.2f%%", 100 * held.error(cascade))
+        for longer in objects.train(cascade, config, self.seed, self.threads):
+            cascade = longer
+            saved.save([cascade])
+            figure = f": stage error {100 * held.error(cascade):.2f}%" if held else ""
+            log.info("Stage %d of %d%s", len(cascade.stages), total, figure)
+            report(len(cascade.stages) / total)
+        return cascade
+
+    def _worthwhile_part(self, cascade: Cascade, held: Refinement) -> Cascade:
+        """The phases to keep. A few held objects say little, so only a clear gap overrules this:
+        the base is hard to beat at its own landmarks, and a map alone seldom serves for others."""
+        none, expected_to_help = cascade.first_phases(0), not self._same
+        if not held:
+            return cascade if expected_to_help else none
+        parts = [cascade.first_phases(end + 1) for end in range(len(cascade.phases))]
+        shorter = min(parts, key=held.error)
+        best = shorter if held.error(shorter) < WORTHWHILE * held.error(cascade) else cascade
+        bar = _TOLERATED if expected_to_help else WORTHWHILE
+        return best if held.error(best) < bar * held.error(none) else none
 
     def _model(self, learned: np.ndarray, cascade: Cascade, config: Config) -> Model:
         """With a map that is `learned` (K,) from those fits, and `cascade` after it."""
