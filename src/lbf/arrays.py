@@ -37,10 +37,14 @@ _NOISE_SPANS = 3  # pure noise spans less than this many times its mean spread w
 _BAND = 1 << 18  # values that are converted at once, which bounds the memory for floats
 
 
-def as_image(image: Any) -> np.ndarray:
-    """An array that the kernels can read: `image` itself, unless its type is a rare one."""
+def as_image(image: Any, grey: bool = False) -> np.ndarray:
+    """An array that the kernels can read: `image` itself, unless its type is a rare one.
+
+    With `grey`, a PIL image's colours need not be kept, which halves the time to copy it.
+    """
     if hasattr(image, "getexif"):
-        return np.array(flattened(image))  # as its file is read, but not turned by EXIF
+        # As its file is read, but not turned by EXIF.
+        return np.asarray(flattened(image, grey and not image.has_transparency_data))
     array = np.asarray(image)
     if array.dtype.kind not in "buif" or array.ndim == 0:
         kind = f"an array of {array.dtype}" if array is image else type(image).__name__

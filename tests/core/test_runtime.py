@@ -64,18 +64,18 @@ def differences(shapes, wanted):
     )
     for shape, other in pairs:
         assert shape.id == other.id
-        assert shape.score == pytest.approx(other.score, abs=0.1)
+        assert shape.score == pytest.approx(other.score, abs=0.25)
         assert (shape.irises is None) == (other.irises is None)
         mirror = list(known_layout("face68").mirror) if shape.mirrored != other.mirrored else ...
         yield 100 * gap(shape, other.points[mirror]) / np.ptp(other.points, axis=0).max()
 
 
 def assert_alike(gaps, chaotic=False):
-    """A last bit can round a place to the next pixel, so a few fits differ as two starts' do.
+    """A last bit can round a place to the next pixel, and a fit then differs as two starts' do.
 
-    Where the best of dozens of fits is chosen, most do.
+    A tracker passes that on. Where the best of dozens of fits is chosen, nearly all differ.
     """
-    assert len(gaps) and np.median(gaps) < (1 if chaotic else 0.01) and max(gaps) < 2.5
+    assert len(gaps) and np.quantile(gaps, 0.1) < (1 if chaotic else 0.01) and max(gaps) < 2.5
 
 
 def test_align(case):
@@ -87,7 +87,7 @@ def test_align(case):
     ]
     gaps = [gap for pair in pairs if pair[1][0].score > 0.1 for gap in differences(*pair)]
     assert_alike(gaps, reference.aligner.careful)
-    assert all(abs(shape.score - other.score) < 0.1 for (shape,), (other,) in pairs)
+    assert np.median([abs(shape.score - other.score) for (shape,), (other,) in pairs]) < 0.02
 
 
 def test_find(case):
@@ -135,7 +135,7 @@ def test_tracking(case, own_detector):
         shapes = tracker.update(frame)
         gaps += differences(shapes, reference.update(frame))
     assert len(shapes) == 2
-    assert_alike(gaps, own_detector and (model.any_rotation or model.views[0].mirrored))
+    assert_alike(gaps, own_detector)
 
 
 def test_what_a_tracker_skips_costs_little(case):

@@ -15,9 +15,9 @@ from lbf.parameters.parameters import Parameters
 from lbf.parameters.view import COARSE_PHASES
 from lbf.runtime import policy
 from lbf.stepwise.fits import Fits
-from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.pyramid import all_directions
 from reference.demand import Demand
+from reference.fitter import Fitter
 from reference.verifier import Verifier
 
 HAND_TILTS = np.exp(1j * np.array(policy.HAND_TILTS))
@@ -34,14 +34,12 @@ class Aligner:
     def __init__(self, parameters: Parameters) -> None:
         views, detector, first = parameters.views, parameters.detector, parameters.views[0]
         mirror = parameters.fitted_layout.mirror
-        self.fitter = Fitter(views, mirror)
+        self.fitter = Fitter(views, mirror, shares=isinstance(detector, NetworkDetector))
         self.rough = (
             Fitter([replace(first, cascade=first.coarse())], mirror) if first.gate else None
         )
         self.verifier = (
-            Verifier(detector.verifier, self.fitter)
-            if isinstance(detector, NetworkDetector)
-            else None
+            Verifier(detector, self.fitter) if isinstance(detector, NetworkDetector) else None
         )
         self._home, self._any_rotation = parameters.home, parameters.any_rotation
         self._two_hands = first.mirrored

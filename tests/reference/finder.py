@@ -5,6 +5,7 @@ The two kinds of detector do each half in their own way. The numbers are in `pol
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,11 +15,20 @@ from lbf.native.images import ImageRefs
 from lbf.parameters.detector import NetworkDetector
 from lbf.runtime import policy
 from lbf.stepwise.fits import Fits
-from lbf.stepwise.network import NetworkRunner
+from lbf.stepwise.network import NetworkRunner, Sightings
 from lbf.stepwise.pyramid import SearchRange, all_directions, pyramid_tiles
 from lbf.stepwise.suppression import strongest
+from reference import mipmaps
 from reference.demand import Demand
 from reference.verifier import Verifier
+
+
+@dataclass(eq=False)
+class Windows(Pose):
+    strengths: np.ndarray
+
+    def __getitem__(self, index):
+        return Windows(self.axis[index], self.origin[index], self.strengths[index])
 
 
 class Finder(ABC):
@@ -54,11 +64,10 @@ class Finder(ABC):
         for pixel in np.unique(pixels)[::-1].tolist():
             yield tiles[pixels == pixel], pixel * self.tiling.scale / self.tiling.level_step**0.5
 
-    def propose(self, image: ImageRefs, tiles: np.ndarray, taken: Iterable[Pose] = ()) -> Pose:
+    def propose(self, image: ImageRefs, tiles: np.ndarray, taken: Iterable[Pose] = ()) -> Windows:
         """The distinct windows of `tiles`, strongest first, but for those on `taken` objects."""
         windows, strengths = self._scan(image, tiles)
-        if not len(windows):
-            return windows
+        windows = Windows(windows.axis, windows.origin, strengths)
         free = image.holds(windows.origin)
         for pose in taken:
             free &= abs(windows.origin - pose.origin) > policy.SAME_OBJECT * pose.size
@@ -79,7 +88,12 @@ class NetworkFinder(Finder):
         return wanted._replace(directions=directions, smallest_turned=0 if any_rotation else large)
 
     def _scan(self, image: ImageRefs, tiles: np.ndarray) -> tuple[Pose, np.ndarray]:
-        seen = self._proposer.scan(image, tiles, policy.PROPOSED_LOG_ODDS)
+        parts = [self._proposer.scan(image, tiles[:0], 0)]
+        for level, _ in list(self.levels(tiles))[::-1]:
+            if isinstance(image, mipmaps.Mipmapped):
+                image.prepare(abs(level["axis"][0]))
+            parts.append(mipmaps.scan(self._proposer, image, level, policy.PROPOSED_LOG_ODDS))
+        seen = Sightings.concatenate(parts)
         width, height = image.sides
         most = policy.LEAST_PROPOSALS + width * height // policy.PIXELS_PER_PROPOSAL
         if len(seen) > most:

@@ -12,6 +12,7 @@ from lbf.stepwise.parts import Finisher
 from reference.aligner import Aligner
 from reference.demand import Demand
 from reference.finder import NetworkFinder
+from reference.mipmaps import Mipmapped
 from reference.suppression import distinct
 from reference.tree_finder import TreeFinder
 
@@ -46,7 +47,7 @@ class Model:
         finder, aligner, image = (
             None if detector else self.finder,
             self.aligner,
-            ImageRefs.of(pixels),
+            Mipmapped(ImageRefs.of(pixels)),
         )
         if min_score is None:
             min_score = policy.MIN_SCORE if finder else 0
@@ -64,6 +65,7 @@ class Model:
             return wanted(aligner.fit_carefully(image, box, any_rotation) for box in boxes)
         tiles = finder.tiles(image, min_size, max_size, any_rotation)
         demand = Demand(min_score, any_rotation=any_rotation)
+        aligner.fitter.lone_size = np.inf if limit else policy.SMALL_PIXELS
         if not limit:
             return wanted(finder.confirm(image, finder.propose(image, tiles), demand))
         # From large to small, until nothing that is left can be among the largest.

@@ -12,6 +12,7 @@ from lbf.runtime import policy
 from lbf.stepwise.fits import Fits
 from reference.demand import Demand
 from reference.finder import Finder
+from reference.mipmaps import Mipmapped
 from reference.model import Model
 
 
@@ -50,6 +51,7 @@ class TileSweep:
         due = self._all_tiles if whole else self._tiles.take(self._due_tiles(seconds))
         if not len(due):
             return []
+        image = Mipmapped(image) if whole else image
         windows = self._finder.propose(image, due, taken)
         # Objects are mostly among the strongest windows, so more are tried only while some are
         # found. The next round gives the rest a new chance.

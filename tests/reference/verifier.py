@@ -8,19 +8,21 @@ import numpy as np
 
 from lbf.geometry.similarity import Pose
 from lbf.native.images import ImageRefs
-from lbf.parameters.network import Network
+from lbf.parameters.detector import NetworkDetector
 from lbf.runtime import policy
 from lbf.stepwise.fits import Fits
 from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.network import NetworkRunner, Sightings, probability
 from lbf.stepwise.suppression import strongest
+from reference import mipmaps
 from reference.demand import Demand, odds_against
 from reference.suppression import distinct
 
 
 class Verifier:
-    def __init__(self, network: Network, fitter: Fitter) -> None:
-        self._runner, self._fitter = NetworkRunner(network), fitter
+    def __init__(self, detector: NetworkDetector, fitter: Fitter) -> None:
+        self._runner, self._fitter = NetworkRunner(detector.verifier), fitter
+        self._proposer = NetworkRunner(detector.proposer)
 
     def confirm(self, image: ImageRefs, places: Pose, demand: Demand) -> Fits:
         """The distinct objects at `places` that meet the `demand`, best first."""
@@ -38,8 +40,12 @@ class Verifier:
     def _sight(self, image: ImageRefs, places: Pose, demand: Demand) -> Sightings:
         """One sighting of each object that the judge can still bring up to the wanted score."""
         least = _log_odds(demand.min_score) - policy.JUDGE_WEIGHT * policy.JUDGE_LOG_ODDS
-        first = self._look(image, places, demand)
-        first = first[first.log_odds >= least - policy.FIRST_LOOK_SLACK]
+        first = self._runner.look(image, Pose(np.empty(0), np.empty(0)))
+        for i in range(len(places)):
+            if demand.expected or self._is_worth(image, places[i : i + 1], first, demand):
+                seen = self._look(image, places[i : i + 1], demand)
+                hopeful = seen.log_odds >= least - policy.FIRST_LOOK_SLACK
+                first = Sightings.concatenate([first, seen[hopeful]])
         if not len(first):
             return first
         first = first[strongest(first.poses, first.log_odds)]
@@ -52,7 +58,8 @@ class Verifier:
 
     def _look(self, image: ImageRefs, places: Pose, demand: Demand) -> Sightings:
         """What the network says, with the odds weighed by how rare such an object is here."""
-        seen = self._runner.look(image, places, len(self._fitter.means))
+        each, facings = (places[i : i + 1] for i in range(len(places))), len(self._fitter.means)
+        seen = Sightings.concatenate([mipmaps.look(self._runner, image, p, facings) for p in each])
         if demand.expected:
             seen.log_odds[:] -= policy.EXPECTED_RARITY
             return seen
@@ -61,6 +68,18 @@ class Verifier:
         if not demand.any_rotation:
             seen.log_odds[abs(np.angle(seen.poses.axis)) > policy.UPRIGHT] -= policy.TURNED_RARITY
         return seen
+
+    def _is_worth(self, image: ImageRefs, window: Pose, seen: Sightings, demand: Demand) -> bool:
+        latest = seen[-policy.SURE_COMPARED :]
+        sure = latest.poses[latest.log_odds >= policy.SURE_LOG_ODDS]
+        near = abs(window.origin - sure.origin) < policy.SURE_REACH * sure.size
+        if (near & (abs(np.log2(window.size / sure.size)) < 1)).any():
+            return False
+        rare = abs(np.angle(window.axis[0])) > policy.UPRIGHT and not demand.any_rotation
+        least = policy.SECONDED_TURNED_LOG_ODDS if rare else policy.SECONDED_LOG_ODDS
+        return (
+            window.strengths + mipmaps.look(self._proposer, image, window, 1).log_odds
+        ) / 2 >= least
 
 
 def _log_odds(chances: np.ndarray | float) -> np.ndarray:

@@ -37,6 +37,10 @@ class Target(NamedTuple):
     features: str = ""
     jit: bool = False
 
+    @property
+    def is_wide(self) -> bool:
+        return "+avx512bw" in self.features
+
 
 def host() -> Target:
     """This process's CPU, or the one that Numba is told to compile for."""

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from lbf.arrays import as_image, to_bytes
+from lbf.compiler.loading import native
 from lbf.errors import InputError
 from lbf.formats.visibility import unseen
 from lbf.geometry.boxes import bounds
@@ -23,7 +24,6 @@ _FAINT = 0.35  # the opacity of what cannot be seen
 # The degrees of yaw over which an object's unseen far side fades out: it would cross the near side.
 _FADING = 30, 45
 _SHUT = 0.15  # the spread of an eye's points across it, over that along it, up to which it is shut
-_BAND = 1 << 18  # pixels that are inked at once, which bounds the memory for a long line
 
 _font = lru_cache(maxsize=64)(ImageFont.load_default)
 
@@ -126,25 +126,10 @@ def _paint(
     highs = np.ceil(ends.max(axis=1) + reach).clip(0, picture.size).astype(int)
     corner = lows.min(axis=0)
     mask = np.zeros((highs.max(axis=0) - corner)[::-1], np.uint8)
-    windows = (np.hstack([lows, highs]) - np.tile(corner, 2)).tolist()
-    for ((x0, y0), (x1, y1)), (left, top, right, bottom), (edge,), level in zip(
-        (ends - corner).tolist(), windows, reach.tolist(), (255 * opacities).tolist(), strict=True
-    ):
-        dx, dy = x1 - x0, y1 - y0
-        rows = _BAND // max(right - left, 1) + 1
-        for first in range(top, bottom, rows):
-            window = mask[first : min(first + rows, bottom), left:right]
-            x, y = np.arange(left, right) - x0, np.arange(len(window))[:, None] + (first - y0)
-            along = _share((x * dx + y * dy) / (dx * dx + dy * dy or 1))
-            cover = _share(edge - np.hypot(x - along * dx, y - along * dy))
-            np.maximum(window, (cover * level + 0.5).astype(np.uint8), out=window)
+    segments = np.column_stack([(ends - corner).reshape(-1, 4), reach, opacities])
+    native.ink_segments(segments.astype(float).ravel(), len(ends), mask, *mask.shape[::-1])
     if mask.size:
         picture.paste(ink, tuple(corner.tolist()), Image.fromarray(mask))
-
-
-def _share(values: np.ndarray) -> np.ndarray:
-    """`values.clip(0, 1)`, which takes longer on so few."""
-    return np.minimum(np.maximum(values, 0.0), 1.0)
 
 
 def _label(picture: Image.Image, text: str, box: np.ndarray, size: int, ink: Colour) -> None:

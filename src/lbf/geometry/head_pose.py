@@ -11,7 +11,7 @@ from lbf.geometry.layout import Layout
 
 _FACE = known_layout("face68")
 # The jaw line slides as the head turns, which would make every turn look smaller.
-_FIXED = np.setdiff1d(np.arange(len(_FACE)), _FACE.sliding)
+_FIXED = np.delete(np.arange(len(_FACE)), _FACE.sliding)
 _MEAN = np.array(_FACE.mean_3d)[_FIXED]
 CAMERA = np.zeros((3, len(_FACE)))  # from the points to the best linear view of the mean face
 CAMERA[:, _FIXED] = np.linalg.pinv(_MEAN - _MEAN.mean(axis=0))

@@ -144,9 +144,9 @@ def propose_with_network(
     """`scan_with_network` on the first tile of the first image."""
     code, seen = pointer(program), records(pointer(found), SIGHTING)
     network = records(code, NETWORK)[0]
-    return scan_with_network(
-        code, network, image_for(images, 0), _tile(tiles[0]), least, pointer(scratch), seen
-    )
+    tile = _tile(tiles[0])
+    source = image_for(images, 0), tile.frame, tile.taps
+    return scan_with_network(code, network, source, tile, least, pointer(scratch), seen)
 
 
 @kernel
@@ -167,7 +167,12 @@ def propose_with_trees(
 
 @kernel
 def look_at_all(
-    program: np.ndarray, images: np.ndarray, facings: int, scratch: np.ndarray, seen: np.ndarray
+    program: np.ndarray,
+    images: np.ndarray,
+    facings: int,
+    taps: int,
+    scratch: np.ndarray,
+    seen: np.ndarray,
 ) -> None:
     """Replace each of `seen` by what a network says of that place."""
     code = pointer(program)
@@ -176,10 +181,8 @@ def look_at_all(
         place = records(pointer(seen), SIGHTING)[n]
         pose, side = pose_of(place), network.window
         frame = window_on(network, pose)
-        taps = taps_for(zoom_of(frame))
-        said = run_network(
-            code, network, image_for(images, 0), frame, side, side, taps, pointer(scratch)
-        )
+        source = image_for(images, 0), frame, taps or taps_for(zoom_of(frame))
+        said = run_network(code, network, source, side, side, pointer(scratch))
         read_outputs(said, pose, facings, place)
 
 

@@ -36,3 +36,4 @@ ACTIVATION_BITS, WEIGHT_BITS = 8, 13
 NETWORK_LEVEL_STEP = 2**0.5  # a network corrects a fifth of the size either way
 
 MAX_TILE_WIDTH, MAX_TILE_HEIGHT = 320, 192  # so that a tile's work stays in the caches
+WARP_MARGIN = 2  # pixels around a picture that the bicubic filter reads

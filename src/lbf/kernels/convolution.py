@@ -13,7 +13,7 @@ from typing import NamedTuple
 from numpy import float32, int32
 
 from lbf.kernels.jit import inline, part
-from lbf.kernels.simd import LANES, Pointer, Vector, at, load, word_products
+from lbf.kernels.simd import Pointer, Vector, at, load_like, word_products
 
 # Rows that are summed at once: enough to hide an addition's latency, and few enough for AVX2's
 # sixteen registers.
@@ -78,11 +78,11 @@ def row_products(
     depth: int,
     right: Pointer[Word],
     width: int,
-    zero: Vector[Word],
+    start: Vector[Word],
 ) -> tuple[Vector[Word], ...]:
-    """16 columns of 6 rows of `left` (rows, depth) @ `right` (depth, width), from `first` on.
+    """6 rows of `left` (rows, depth) @ `right` (depth, width), in as many columns as `start` has.
 
-    Rows past the last repeat it.
+    Those are the rows from `first` on, and any past the last repeat it. Sums begin at `start`.
     """
     last = rows - 1
     a = at(left.values, left.rows[first])
@@ -91,9 +91,9 @@ def row_products(
     d = at(left.values, left.rows[min(first + 3, last)])
     e = at(left.values, left.rows[min(first + 4, last)])
     f = at(left.values, left.rows[min(first + 5, last)])
-    sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = zero
+    sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = start
     for k in range(depth):
-        weights, column = load(right, k * width, LANES), left.columns[k]
+        weights, column = load_like(right, k * width, start), left.columns[k]
         sum_a += word_products(weights, a[column])
         sum_b += word_products(weights, b[column])
         sum_c += word_products(weights, c[column])

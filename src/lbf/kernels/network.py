@@ -40,6 +40,7 @@ from lbf.kernels.simd import (
     at,
     convert,
     load,
+    load_like,
     maximum,
     minimum,
     recast,
@@ -50,6 +51,7 @@ from lbf.kernels.simd import (
 )
 from lbf.kernels.trees import padded
 
+_WIDE = 2 * LANES
 _MOST_CORRECTION = 2.0  # object sizes, radians or log sizes: more is only ever said of background
 # Grey levels that are added before the logarithm, so that noise in black stays small.
 _BLACK_FLOOR = 3
@@ -66,6 +68,11 @@ def logarithms(levels: Vector[uint8]) -> Vector[int32]:
     return (view(raised, int32) - ((127 + 6) << 23)) >> (23 - ACTIVATION_BITS)
 
 
+@inline
+def _activation(summed: Vector[int32], floor: int) -> Vector[int16]:
+    return convert(minimum(maximum(summed >> WEIGHT_BITS, floor), 32767), int16)
+
+
 @part
 def _convolve(
     inputs: Indexed,
@@ -75,39 +82,41 @@ def _convolve(
     channels: int,
     floor: int,
     outputs: Pointer[int16],
+    run: Vector[int32],
 ) -> None:
-    """Fill `outputs` (pixels, channels) from `depth` words each. None is below `floor`."""
-    zero = splat(0, int32, LANES)
+    """Fill as many channels as `run` has lanes, of `outputs` (pixels, channels).
+
+    Each is summed from `depth` words, and none is below `floor`. Five more pixels can be written.
+    """
+    bias = load_like(weights, depth * channels, run)
     for first in range(0, pixels, ROWS):
-        for channel in range(0, channels, LANES):
-            own = at(weights, channel)
-            sums = row_products(inputs, first, pixels, depth, own, channels, zero)
-            bias = load(own, depth * channels, LANES)
-            for i in range(ROWS):
-                value = minimum(maximum((sums[i] + bias) >> WEIGHT_BITS, floor), 32767)
-                store(
-                    outputs, min(first + i, pixels - 1) * channels + channel, convert(value, int16)
-                )
+        a, b, c, d, e, f = row_products(inputs, first, pixels, depth, weights, channels, bias)
+        row = at(outputs, first * channels)
+        store(row, 0, _activation(a, floor))
+        store(row, channels, _activation(b, floor))
+        store(row, 2 * channels, _activation(c, floor))
+        store(row, 3 * channels, _activation(d, floor))
+        store(row, 4 * channels, _activation(e, floor))
+        store(row, 5 * channels, _activation(f, floor))
 
 
 @part
 def run_network(
     code: Pointer[uint8],
     network: NetworkRecord,
-    image: ImageRecord,
-    frame: Frame,
+    source: tuple[ImageRecord, Frame, int],
     width: int,
     height: int,
-    taps: int,
     scratch: Pointer[uint8],
 ) -> Pointer[int16]:
-    """The outputs (rows, columns, 16) of all windows in the patch that `frame` places on the image.
+    """The outputs (rows, columns, 16) of all windows in a patch, which `source` places on an image.
 
     They lie in `scratch`, which holds two of the network's buffers and any layer's offsets.
     """
     given, made = recast(scratch, int16), recast(at(scratch, network.buffer_bytes), int16)
     offsets = recast(at(scratch, 2 * network.buffer_bytes), int32)
     patch, pitch = recast(made, uint8), padded(width)
+    image, frame, taps = source
     sample_patch(image, frame, 1.0, pitch, height, taps, 1, patch)
     for y in range(height):
         for x in range(0, width, LANES):
@@ -122,7 +131,14 @@ def run_network(
         extent = output_extent(extent, layer.size, layer.stride, layer.channels)
         floor = 0 if n < network.layers - 1 else -32768  # the ReLU
         weights = recast(at(code, layer.weights_at), int32)
-        _convolve(inputs, extent.height * extent.width, depth, weights, layer.channels, floor, made)
+        pixels, channels = extent.height * extent.width, layer.channels
+        paired = channels // _WIDE * _WIDE if network.wide else 0
+        for c in range(0, paired, _WIDE):
+            run = splat(0, int32, _WIDE)
+            _convolve(inputs, pixels, depth, at(weights, c), channels, floor, at(made, c), run)
+        for c in range(paired, channels, LANES):
+            short = splat(0, int32, LANES)
+            _convolve(inputs, pixels, depth, at(weights, c), channels, floor, at(made, c), short)
         given, made = made, given
     return given
 
@@ -130,6 +146,11 @@ def run_network(
 @inline
 def _output(outputs: Pointer[int16], index: int) -> float:
     return outputs[index] / (1 << ACTIVATION_BITS)
+
+
+@inline
+def log_odds_in(outputs: Pointer[int16]) -> float:
+    return _output(outputs, LOG_ODDS)
 
 
 @inline
@@ -145,7 +166,7 @@ def read_outputs(
     turn = exp(_correction(outputs, LOG_SIZE)) * direction(_correction(outputs, ROLL))
     shift = complex(_correction(outputs, SHIFT_X), _correction(outputs, SHIFT_Y))
     set_pose(sighting, compose(frame_of(turn, shift), expected))
-    sighting.strength, sighting.facing = _output(outputs, LOG_ODDS), 0
+    sighting.strength, sighting.facing = log_odds_in(outputs), 0
     for facing in range(1, facings):
         if outputs[FACINGS + facing] > outputs[FACINGS + sighting.facing]:
             sighting.facing = facing
@@ -163,20 +184,23 @@ def window_on(network: NetworkRecord, pose: Frame) -> Frame:
 def scan_with_network(
     code: Pointer[uint8],
     network: NetworkRecord,
-    image: ImageRecord,
+    source: tuple[ImageRecord, Frame, int],
     tile: Tile,
     least: float,
     scratch: Pointer[uint8],
     found: Pointer[SightingRecord],
 ) -> int:
-    """Fill `found` with a tile's windows whose log odds reach `least`, and return their number."""
+    """Fill `found` with a tile's windows whose log odds reach `least`, and return their number.
+
+    `source` says where the tile is sampled, as `mipmaps.choose_source` does.
+    """
     stride, border = network.stride, network.window - network.stride
     width, height = tile.width + border, tile.height + border
-    outputs = run_network(code, network, image, tile.frame, width, height, tile.taps, scratch)
+    outputs = run_network(code, network, source, width, height, scratch)
     count, middle = 0, (network.window - 1) / 2
     for y in range(0, tile.height, stride):
         for x in range(0, tile.width, stride):
-            if _output(outputs, LOG_ODDS) >= least:
+            if log_odds_in(outputs) >= least:
                 expected = compose(Frame(network.scale, 0.0, x + middle, y + middle), tile.frame)
                 read_outputs(outputs, expected, 1, found[count])
                 count += 1

@@ -25,6 +25,7 @@ from lbf.kernels.simd import (
     splat,
     stack,
     store,
+    words_of_three,
 )
 
 _BAND = 512  # patch pixels whose cache lines are asked for together, before any is read
@@ -103,12 +104,11 @@ def _write_offsets(
 ) -> bool:
     """Write where in the image's memory the patch pixels of `lines` from `top` on are.
 
-    Returns whether all of them lie before the image's last pixel in memory.
+    Returns whether all of them lie clear of the image's edges.
     """
     (ax, bx, ay, by, x, y), (last_x, last_y, across, down) = grid, extent
-    inside = across != 0 and _within(x - bx * top, ax * width, -bx * lines, last_x)
+    inside = across != 0 and down != 0 and _within(x - bx * top, ax * width, -bx * lines, last_x)
     inside = inside and _within(y + ay * top, by * width, ay * lines, last_y)
-    farthest = splat(-1 << 31, int32, LANES)
     for line in range(lines):
         us, v = ramp(float32, LANES), top + line
         if inside:
@@ -119,11 +119,9 @@ def _write_offsets(
         else:
             for i in range(line * width, (line + 1) * width, LANES):
                 xs, ys = _positions(grid, us, v)
-                offset = _clamp(ys, last_y) * down + _clamp(xs, last_x) * across
-                store(offsets, i, offset)
-                farthest = maximum(farthest, offset)
+                store(offsets, i, _clamp(ys, last_y) * down + _clamp(xs, last_x) * across)
                 us += LANES
-    return not bits(farthest > max(last_y * down, 0) + max(last_x * across, 0) - 1)
+    return inside
 
 
 @inline
@@ -131,6 +129,45 @@ def _luma(words: Vector[int32], first: int, third: int) -> Vector[uint8]:
     """Of each word's first three bytes. The masks tell LLVM that short multiplies will do."""
     outer = (words & 255) * (first & 0x7FFF) + (words >> 16 & 255) * (third & 0x7FFF)
     return convert((outer + (words >> 8 & 255) * _GREEN + 32768) >> 16, uint8)
+
+
+@inline
+def _colours_at_edge(
+    base: Pointer[uint8], offsets: Pointer[int32], count: int, last: int, words: Pointer[int32]
+) -> None:
+    """A colour is read as four bytes, so the `last` pixel in memory is read a byte earlier."""
+    for i in range(0, count, LANES):
+        own = load(offsets, i, LANES)
+        store(words, i, convert(own > last - 1, int32))
+        store(offsets, i, own - load(words, i, LANES))
+    for i in range(0, count, LANES):
+        store(words, i, gather(base, offsets, i, int32) >> (load(words, i, LANES) << 3))
+
+
+@inline
+def _colour_order(image: ImageRecord) -> tuple[Pointer[uint8], int, int]:
+    """The first pixel's lowest address, and the weights of its first and third bytes."""
+    if image.colour_stride < 0:
+        return recast(image.address - 2, uint8), _BLUE, _RED
+    return recast(image.address, uint8), _RED, _BLUE
+
+
+@part
+def read_row(image: ImageRecord, y: int, levels: Pointer[uint8]) -> int:
+    """Fill `levels` from as much of a row as can be read in runs, and return how much that is."""
+    (base, first, third), across = _colour_order(image), image.pixel_stride
+    row, colour = at(base, y * image.row_stride), abs(image.colour_stride)
+    end = (image.width - 1) // LANES * LANES  # the last pixel can lack a fourth byte
+    if image.pixel_type or not (across == 1 if colour == 0 else colour == 1 and 3 <= across <= 4):
+        return 0
+    for x in range(0, end, LANES):
+        if across == 1:
+            store(levels, x, load(row, x, LANES))
+        elif across == 3:
+            store(levels, x, _luma(words_of_three(load(row, 3 * x, 48)), first, third))
+        else:
+            store(levels, x, _luma(load(recast(row, int32), x, LANES), first, third))
+    return end
 
 
 @part
@@ -152,10 +189,11 @@ def _read_slowly(
             store(rows, line * width + u, _clamp(ys, extent.last_y))
     for i in range(lines * width):
         address = image.address + columns[i] * extent.pixel_stride + rows[i] * extent.row_stride
-        luma = 0.0
-        for weight in (_RED, _GREEN, _BLUE):
-            luma += weight * _value(address, image.pixel_type)
-            address += image.colour_stride
+        value = _value(address, image.pixel_type)
+        luma = 65536 * value
+        if image.colour_stride:
+            luma = _RED * value + _GREEN * _value(address + image.colour_stride, image.pixel_type)
+            luma += _BLUE * _value(address + 2 * image.colour_stride, image.pixel_type)
         level = (luma / 65536 - image.black) * image.gain + 0.5
         levels[i] = int32(min(level, 255.0)) if level > 0 else 0
 
@@ -185,9 +223,9 @@ def sample_patch(
     extent = _Extent(last_x, last_y, image.pixel_stride, image.row_stride * skip)
     span = abs(last_x * extent.pixel_stride) + abs(last_y * extent.row_stride)
     # The fast way takes bytes, with a pixel's colours side by side, at offsets that fit int32.
-    fast = image.pixel_type == 0 and abs(colour) <= 1 and span < 1 << 31
-    base = recast(image.address + 2 * min(colour, 0), uint8)
-    first, third = (_RED, _BLUE) if colour > 0 else (_BLUE, _RED)
+    fast = image.pixel_type == 0 and abs(colour) <= 1 and 0 < span < 1 << 31
+    last = max(last_x * extent.pixel_stride, 0) + max(last_y * extent.row_stride, 0)
+    (base, first, third), words = _colour_order(image), stack(int32, MAX_PATCH_WIDTH)
     offsets, sums = stack(int32, MAX_PATCH_WIDTH), stack(int32, MAX_PATCH_WIDTH)
     band, share = max(_BAND // width, 1), -(-65536 // (taps * taps))
     for start in range(0, height, band):
@@ -196,8 +234,9 @@ def sample_patch(
         for tap in range(taps * taps):
             du, top = (tap % taps + 0.5) / taps - 0.5, start + (tap // taps + 0.5) / taps - 0.5
             grid = _Grid(ax, bx, ay, by, x + ax * du, y + by * du)
-            # A colour is read as four bytes, which would overrun at the image's last pixel.
-            if fast and (_write_offsets(grid, top, lines, width, extent, offsets) or not colour):
+            if not fast:
+                _read_slowly(image, grid, top, lines, width, extent, levels)
+            elif _write_offsets(grid, top, lines, width, extent, offsets) or not colour:
                 for i in range(0, count, 8):  # so that the waits for memory overlap
                     prefetch(base, offsets[i])
                 for i in range(0, count, LANES):
@@ -206,7 +245,9 @@ def sample_patch(
                     else:
                         store(levels, i, gather(base, offsets, i, uint8))
             else:
-                _read_slowly(image, grid, top, lines, width, extent, levels)
+                _colours_at_edge(base, offsets, count, last, words)
+                for i in range(0, count, LANES):
+                    store(levels, i, _luma(load(words, i, LANES), first, third))
             if taps > 1:
                 for i in range(0, count, LANES):
                     summed = convert(load(levels, i, LANES), int32)

@@ -152,6 +152,13 @@ class TileRecord:
     taps: int  # image pixels that are averaged along each side of a patch pixel
 
 
+class MipmapsRecord:
+    """The head of what `mipmaps` makes. An ImageRecord for each copy follows."""
+
+    step: int  # image pixels to one of the first copy
+    copies: int
+
+
 class SightingRecord:
     """A place that may show an object."""
 
@@ -168,6 +175,7 @@ class NetworkRecord:
     scale: float
     window: int
     stride: int
+    wide: int  # whether the CPU has the registers to sum 32 channels at once
     layers: int
     layers_at: int  # a LayerRecord for each
     buffer_bytes: int  # of scratch memory, for any layer's output on the largest patch
@@ -209,6 +217,7 @@ IMAGE, PROGRAM, FACING, PART, CASCADE, STAGE = map(
 TILE, SIGHTING, NETWORK, LAYER, TREES, FIT = map(
     dtype_of, (TileRecord, SightingRecord, NetworkRecord, LayerRecord, TreesRecord, FitRecord)
 )
+MIPMAPS = dtype_of(MipmapsRecord)
 SCORE, FACING_NUMBER, MIRRORED, ID, POINTS = range(5)  # places in a fit's row
 
 

@@ -261,8 +261,16 @@ def stack(dtype: Any, count: Any) -> Any:
 
 @_primitive
 def load(base: Any, offset: Any, lanes: Any) -> Any:
-    vector = _VectorType(base.dtype, lanes.literal_value)
+    return _loading(_VectorType(base.dtype, lanes.literal_value))
 
+
+@_primitive
+def load_like(base: Any, offset: Any, other: Any) -> Any:
+    """As many lanes as the `other` vector has."""
+    return _loading(_VectorType(base.dtype, other.lanes))
+
+
+def _loading(vector: _VectorType) -> Any:
     def emit(context: Any, builder: Any, start: Any, step: Any, _: Any) -> Any:
         kind = context.get_value_type(vector).as_pointer()
         return builder.load(builder.bitcast(builder.gep(start, [step]), kind), align=1)
@@ -352,6 +360,18 @@ def view(vector: Any, dtype: Any) -> Any:
     """The same bits as elements of another type."""
     result = _VectorType(dtype.dtype, vector.lanes * vector.dtype.bitwidth // dtype.dtype.bitwidth)
     return result, lambda c, b, value, _: b.bitcast(value, c.get_value_type(result))
+
+
+@_primitive
+def words_of_three(vector: Any) -> Any:
+    """16 int32, whose first three bytes are each the next three of 48 bytes."""
+
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        order = [3 * (i // 4) + min(i % 4, 2) for i in range(4 * LANES)]
+        spread = builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(_I32, 64), order))
+        return builder.bitcast(spread, ir.VectorType(_I32, LANES))
+
+    return _VectorType(types.int32, LANES), emit
 
 
 @_primitive

@@ -8,11 +8,13 @@ import numpy as np
 from PIL import Image
 
 from lbf.arrays import as_image, to_bytes
+from lbf.compiler.loading import native
 from lbf.errors import InputError
 from lbf.geometry.boxes import bounds
 from lbf.geometry.known_layouts import framings_of
 from lbf.geometry.layout import Layout
 from lbf.geometry.similarity import Pose, fit_pose, to_complex, to_points
+from lbf.kernels.constants import WARP_MARGIN
 
 MAX_SIZE = 8192
 _BICUBIC_REACH = np.array([-2, -2, 3, 3])  # source pixels around a box that the filter reads
@@ -59,7 +61,8 @@ def aligned_crop(
     padding = framing.padding if padding is None else padding
     if not (1 <= size <= MAX_SIZE and -0.5 < padding <= 10):
         raise InputError(f"a crop needs a size from 1 to {MAX_SIZE} and a padding from -0.5 to 10")
-    anchors = np.array([shape[list(group)].mean() for group in framing.groups])
+    points = shape.tolist()
+    anchors = np.array([sum(points[i] for i in group) / len(group) for group in framing.groups])
     anchors += 0.5 + 0.5j  # from the corners of pixels, as the places count
     if framing.fits_shape:
         square = Pose(1, 0).within(fit_pose(anchors, framing.places).item())
@@ -86,5 +89,9 @@ def _resample(image: np.ndarray, pose: Pose, size: int) -> np.ndarray:
     columns = np.array([pose.axis, 1j * pose.axis, pose.origin - to_complex(low)])
     matrix = to_points(columns).T * zoom[:, None]
     region = region.resize((width, height), Image.Resampling.BICUBIC)
-    warp = Image.Transform.AFFINE, matrix.ravel().tolist(), Image.Resampling.BICUBIC
-    return np.array(region.transform((size, size), *warp))
+    colours = len(region.getbands())
+    margins = (WARP_MARGIN, WARP_MARGIN + 1), (WARP_MARGIN, WARP_MARGIN), (0, 0)  # and a spare row
+    source = np.pad(np.asarray(region).reshape(height, width, colours), margins, "edge")
+    crop = np.empty(size * size * colours + 4, np.uint8)
+    native.warp_picture(source, width, height, colours, matrix.flatten(), size, crop)
+    return crop[:-4].reshape((size, size, 3) if colours == 3 else (size, size))

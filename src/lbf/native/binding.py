@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from lbf.compiler.loading import native
+from lbf.compiler.targets import host
 from lbf.kernels.records import IMAGE, fit_layout
 from lbf.native.images import ImageRefs, describe
 from lbf.native.program import program_of
@@ -37,7 +38,7 @@ class Binding:
     """Any number of threads can call it at once. Results are rows, as `FitRecord` says."""
 
     def __init__(self, parameters: Parameters) -> None:
-        self.program = program_of(parameters)
+        self.program = program_of(parameters, host().is_wide)
         self.code = native.address_of(self.program)
         self._row = fit_layout(len(parameters.layout)).size
         self._to_align = native.scratch_size(self.code, 0, 0)

@@ -31,7 +31,9 @@ def place_trees(block: Block, detector: TreeDetector) -> tuple[int, int]:
     return place, channels + 4 * UNPACKED_PAIR * (trees // 2) + 2 * sums
 
 
-def place_network(block: Block, network: Network, scans: bool) -> tuple[int, int]:
+def place_network(
+    block: Block, network: Network, scans: bool, wide: bool = False
+) -> tuple[int, int]:
     """`scans`: whether it needs the memory for whole tiles, or only for single windows."""
     record, layers = np.zeros((), NETWORK), np.zeros(len(network.layers), LAYER)
     place, side = block.place(record), network.window
@@ -39,12 +41,14 @@ def place_network(block: Block, network: Network, scans: bool) -> tuple[int, int
         own["size"], own["stride"], own["channels"] = layer.size, layer.stride, layer.channels
         own["weights_at"] = block.place(_fixed_point(layer.weights))
     record["scale"], record["window"], record["stride"] = network.scale, side, network.stride
+    record["wide"] = wide
     record["layers"], record["layers_at"] = len(layers), block.place(layers)
 
     pixels = (side + LANES + scans * MAX_TILE_WIDTH) * (side + scans * MAX_TILE_HEIGHT)
     # The most values that a layer gives for each pixel of a patch.
     density = max(float((layers["channels"] / np.cumprod(layers["stride"]) ** 2).max()), 1)
-    record["buffer_bytes"] = buffer = whole_lines(2 * (int(density * pixels) + LANES))
+    spare = 6 * int(layers["channels"].max())  # rows of pixels are written six at a time
+    record["buffer_bytes"] = buffer = whole_lines(2 * (int(density * pixels) + spare))
     offsets = pixels + max(len(layer.weights) for layer in network.layers)
     return place, 2 * buffer + 4 * offsets
 

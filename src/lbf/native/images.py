@@ -116,7 +116,7 @@ def describe(records: np.ndarray, index: int, address: int, image: Any, box: Any
                 return image
     except (AttributeError, TypeError, ValueError, OverflowError):
         pass  # the checks below name the cause
-    pixels = as_image(image)
+    pixels = as_image(image, grey=True)
     native.describe_image(address, pixels, *as_box(box))
     if pixels.dtype != _BYTES:
         record = records[index]

@@ -56,8 +56,11 @@ def program_of_views(views: Sequence[View], mirror: Sequence[int]) -> np.ndarray
     return _Builder(views, mirror).block.join()
 
 
-def program_of(parameters: Parameters) -> np.ndarray:
-    """The program of a whole model, without its signature and checksum."""
+def program_of(parameters: Parameters, wide: bool = False) -> np.ndarray:
+    """The program of a whole model, without its signature and checksum.
+
+    wide: whether it is for a CPU with 32 vector registers of 512 bits. It runs on any other too.
+    """
     views, detector, transfer = parameters.views, parameters.detector, parameters.transfer
     layout, first = parameters.fitted_layout, views[0].cascade
     builder = _Builder(views, layout.mirror or range(len(layout)))
@@ -89,8 +92,8 @@ def program_of(parameters: Parameters) -> np.ndarray:
     if isinstance(detector, TreeDetector):
         head["trees_at"], head["detector_bytes"] = place_trees(block, detector)
     elif isinstance(detector, NetworkDetector):
-        head["proposer_at"], to_scan = place_network(block, detector.proposer, scans=True)
-        head["verifier_at"], to_look = place_network(block, detector.verifier, scans=False)
+        head["proposer_at"], to_scan = place_network(block, detector.proposer, True, wide)
+        head["verifier_at"], to_look = place_network(block, detector.verifier, False, wide)
         head["detector_bytes"] = max(to_scan, to_look)
     head["size"] = block.size
     return block.join()

@@ -14,7 +14,8 @@ def require(holds: object, problem: str) -> None:
 
 
 def require_array(array: np.ndarray, name: str, dtype: type, *shape: int) -> None:
-    require(array.dtype == dtype, f"{name} is {array.dtype}, not {np.dtype(dtype)}")
+    if array.dtype != dtype:  # naming a type is slow
+        raise ValueError(f"{name} is {array.dtype}, not {np.dtype(dtype)}")
     require(array.shape == shape, f"{name} has shape {array.shape}, not {shape}")
     require(array.dtype.kind != "f" or np.isfinite(array).all(), f"{name} is not finite")
 

@@ -89,6 +89,7 @@ def find_objects(job: Job, wanted: Wanted) -> int:
         return _select(job, wanted)[0]
 
     # From large to small, until nothing that is left can be among the largest.
+    job.work.lone_size = math.inf  # or medians would take half of the time
     count, least, tiling = 0, 0.0, pyramid.tiling
     for level in range(pyramid.levels - 1, -1, -1):
         (windows, _tiles), before = scan_level(job, pyramid, level, 0), job.work.fits

@@ -3,11 +3,11 @@
 Where a function takes `rough`, that chooses the coarse phases and the gate over the whole cascade.
 """
 
-from numpy import complex128, uint8
+from numpy import complex128, float32
 
 from lbf.kernels.cascade import fit_cascade
 from lbf.kernels.elementary import exp, log
-from lbf.kernels.frames import Frame, compose, frame_of
+from lbf.kernels.frames import Frame, compose, frame_of, invert, map_points, zoom_of
 from lbf.kernels.jit import inline, part
 from lbf.kernels.poses import enclosing_pose, shape_distance, spread_of
 from lbf.kernels.records import CASCADE, FitRecord
@@ -80,12 +80,42 @@ def pose_of_fit(job: Job, fit: FitRecord) -> Frame:
 
 
 @part
+def fit_in_halves(job: Job, pose: Frame, facing: int, early: FitRecord, fit: FitRecord) -> None:
+    """As `fit_pose`, and keep the shape at which the early phases ended."""
+    view = facing_of(job, facing)
+    place_shape(job, view.mean_at, pose, facing, early)
+    run_cascade(job, view.early_at, False, early)
+    copy_fit(job, early, fit)
+    run_cascade(job, view.late_at, False, fit)
+
+
+@part
+def carry(job: Job, source: FitRecord, start: Frame, end: Frame, target: FitRecord) -> None:
+    """Copy a fit, moved as its object is from the pose `start` to `end`. It can be in place."""
+    copy_fit(job, source, target)
+    points = recast(points_of(target), float32)
+    map_points(points, job.model.landmarks, compose(invert(start), end), points)
+
+
+@part
 def fit_median(job: Job, pose: Frame, facing: int, count: int, rough: bool, fit: FitRecord) -> None:
     """The median, number by number, of an odd `count` of fits from about `pose`."""
-    tries: Pointer[uint8] = job.spare
+    early, job = borrow(job)
+    tries, settled = job.spare, False
     for n in range(count):
-        nudge = frame_of(policy.NUDGE_AXES[n], policy.NUDGE_SHIFTS[n])
-        fit_pose(job, compose(nudge, pose), facing, rough, fit_in(job, tries, n))
+        nudged = compose(frame_of(policy.NUDGE_AXES[n], policy.NUDGE_SHIFTS[n]), pose)
+        tried = fit_in(job, tries, n)
+        if settled:
+            carry(job, early, pose, nudged, tried)
+            run_cascade(job, facing_of(job, facing).late_at, False, tried)
+        elif n == 0 and count == policy.STEADY_FITS and job.model.verifier_at:
+            fit_in_halves(job, pose, facing, early, tried)
+            settled = tried.score >= policy.SETTLED
+            if settled and zoom_of(pose) < job.work.lone_size:
+                copy_fit(job, tried, fit)
+                return
+        else:
+            fit_pose(job, nudged, facing, rough, tried)
         for m in range(n, 0, -1):  # an insertion sort of all the numbers at once
             low, high = numbers_of(fit_in(job, tries, m - 1)), numbers_of(fit_in(job, tries, m))
             for i in range(0, job.work.fit_bytes // 4, LANES):

@@ -8,10 +8,11 @@ from lbf.kernels.sightings import set_pose
 from lbf.runtime import policy
 from lbf.runtime.finishing import finish
 from lbf.runtime.fitting import (
+    carry,
+    fit_in_halves,
     fit_pose,
     keep_better,
     nearest_facing,
-    place_shape,
     pose_of_fit,
     refit,
     run_cascade,
@@ -61,10 +62,7 @@ def _fit_again(job: Job, tracker: TrackerRecord, track: TrackRecord, fit: FitRec
         run_cascade(job, view.late_at, False, fit)
         if _as_expected(job, track, fit) and fit.score >= policy.TRUSTED:
             return
-    place_shape(job, view.mean_at, pose, facing, fit)
-    run_cascade(job, view.early_at, False, fit)
-    copy_fit(job, fit, fit_of(job, track, EARLY))
-    run_cascade(job, view.late_at, False, fit)
+    fit_in_halves(job, pose, facing, fit_of(job, track, EARLY), fit)
     copy_fit(job, fit, fit_of(job, track, SETTLED))
     moved = pose_of_fit(job, fit)
     set_pose(track, moved)  # which those two shapes are now at
@@ -78,11 +76,9 @@ def _settle(
 ) -> None:
     """Make `fit` at `pose` the track's last good one."""
     if tracker.time < track.quiet_until:
-        turn = complex(pose.a, pose.b) * track.axis.conjugate() * (1 / length(track.axis) ** 2)
         for which in range(EARLY, SETTLED + 1):
-            points = points_of(fit_of(job, track, which))
-            for i in range(job.model.landmarks):
-                points[i] = (points[i] - track.origin) * turn + complex(pose.x, pose.y)
+            shape = fit_of(job, track, which)
+            carry(job, shape, pose_of_track(track), pose, shape)
     copy_fit(job, fit, fit_of(job, track, LAST))
     set_pose(track, pose)
     track.time = tracker.time

@@ -8,15 +8,18 @@ from lbf.kernels.cascade import cascade_scratch
 from lbf.kernels.constants import CACHE_LINE, MAX_TILE_HEIGHT, MAX_TILE_WIDTH
 from lbf.kernels.frames import Frame
 from lbf.kernels.jit import inline, part
+from lbf.kernels.mipmaps import mipmap_bytes
 from lbf.kernels.records import (
     FACING,
     FIT,
+    MIPMAPS,
     POINTS,
     PROGRAM,
     SIGHTING,
     FacingRecord,
     FitRecord,
     ImageRecord,
+    MipmapsRecord,
     ProgramRecord,
     SightingRecord,
     dtype_of,
@@ -29,7 +32,7 @@ from lbf.runtime import policy
 
 layout_of, in_lines = inline(fit_layout), inline(whole_lines)
 # The most that are borrowed at once: the parts of a careful median, and a few for its callers.
-_SPARE_FITS = policy.CAREFUL_FITS + 5
+_SPARE_FITS = policy.CAREFUL_FITS + 6
 _TILE_WINDOWS = MAX_TILE_WIDTH * MAX_TILE_HEIGHT // 16  # the most that one tile can give
 _PLACES = 8  # the most that are looked at around a box or a tracked object
 
@@ -50,8 +53,10 @@ class WorkRecord:
     rough_at: int  # sightings of the windows' rough fits, where the detector is boosted trees
     sorting_at: int
     detector_at: int
+    mipmaps_at: int
     size: int
 
+    lone_size: float  # of objects under which a first fit that is settled needs no median
     fits: int  # how many there are
     found: int
     crowded: int  # whether an object was left out for lack of room
@@ -98,7 +103,9 @@ def plan_work(model: ProgramRecord, pixels: int, room: int, work: WorkRecord) ->
     work.rough_at = _take(work, rough * SIGHTING_BYTES)
     work.sorting_at = _take(work, max(windows, rough) * SCRATCH_PER_SIGHTING)
     work.detector_at = _take(work, model.detector_bytes)
+    work.mipmaps_at = _take(work, mipmap_bytes(pixels if model.proposer_at else 0))
     work.spare_at = _take(work, _SPARE_FITS * work.fit_bytes)
+    work.lone_size = policy.SMALL_PIXELS
     work.fits = work.found = work.crowded = 0
     return work.size + CACHE_LINE
 
@@ -117,12 +124,18 @@ def start_job(
     """`scratch` is as large as `plan_work` says."""
     job = resume_job(code, image, scratch)
     plan_work(job.model, pixels, room, job.work)
+    mipmaps_of(job).copies = mipmaps_of(job).step = 0
     return resume_job(code, image, scratch)
 
 
 @inline
 def memory(job: Job, place: int) -> Pointer[uint8]:
     return at(recast(job.work, uint8), place)
+
+
+@inline
+def mipmaps_of(job: Job) -> MipmapsRecord:
+    return records(memory(job, job.work.mipmaps_at), MIPMAPS)[0]
 
 
 @inline

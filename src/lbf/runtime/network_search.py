@@ -6,10 +6,13 @@ the object faces, so only that view's cascade runs. The numbers are in `policy`.
 
 import math
 
+from numpy import int16
+
 from lbf.kernels.elementary import clamp, length, log, log_odds, probability
-from lbf.kernels.frames import zoom_of
+from lbf.kernels.frames import Frame, zoom_of
 from lbf.kernels.jit import inline, part
-from lbf.kernels.network import read_outputs, run_network, window_on
+from lbf.kernels.mipmaps import choose_source
+from lbf.kernels.network import log_odds_in, read_outputs, run_network, window_on
 from lbf.kernels.pyramid import taps_for
 from lbf.kernels.records import NETWORK, SightingRecord
 from lbf.kernels.sightings import pose_of, suppress
@@ -24,29 +27,56 @@ from lbf.runtime.found import (
     next_fit,
     odds_against,
 )
-from lbf.runtime.job import Job, in_image, memory, sorting_scratch
+from lbf.runtime.job import Job, in_image, memory, mipmaps_of, sorting_scratch
 
 _UPRIGHT_COSINE = math.cos(policy.UPRIGHT)
 
 
+@inline
+def _is_turned(place: SightingRecord) -> bool:
+    return place.axis.real < _UPRIGHT_COSINE * length(place.axis)
+
+
+@part
+def _outputs_at(job: Job, network_at: int, pose: Frame) -> Pointer[int16]:
+    """What a network says of the window that expects an object at `pose`."""
+    network = records(at(job.code, network_at), NETWORK)[0]
+    frame, side = window_on(network, pose), network.window
+    source = choose_source(job.image, mipmaps_of(job), frame, taps_for(zoom_of(frame)))
+    return run_network(job.code, network, source, side, side, memory(job, job.work.detector_at))
+
+
+@inline
+def _is_seen(window: SightingRecord, seen: Pointer[SightingRecord], count: int) -> bool:
+    """Whether a window lies on an object that is among those `seen` for sure."""
+    for i in range(max(count - policy.SURE_COMPARED, 0), count):
+        if seen[i].strength >= policy.SURE_LOG_ODDS:
+            size = length(seen[i].axis)
+            near = length(window.origin - seen[i].origin) < policy.SURE_REACH * size
+            if near and size / 2 < length(window.axis) < 2 * size:
+                return True
+    return False
+
+
+@inline
+def _is_seconded(job: Job, window: SightingRecord, demand: Demand) -> bool:
+    again = log_odds_in(_outputs_at(job, job.model.proposer_at, pose_of(window)))
+    rare = _is_turned(window) and not demand.any_rotation
+    least = policy.SECONDED_TURNED_LOG_ODDS if rare else policy.SECONDED_LOG_ODDS
+    return (window.strength + again) / 2 >= least
+
+
 @part
 def _look(job: Job, place: SightingRecord, demand: Demand) -> None:
-    """Replace `place` by what the network says, weighed by how rare such an object is here."""
-    network, pose = records(at(job.code, job.model.verifier_at), NETWORK)[0], pose_of(place)
-    frame, side, scratch = (
-        window_on(network, pose),
-        network.window,
-        memory(job, job.work.detector_at),
-    )
-    taps = taps_for(zoom_of(frame))
-    outputs = run_network(job.code, network, job.image, frame, side, side, taps, scratch)
-    read_outputs(outputs, pose, job.model.facings, place)
+    """Replace `place` by what the verifier says, weighed by how rare such an object is here."""
+    pose = pose_of(place)
+    read_outputs(_outputs_at(job, job.model.verifier_at, pose), pose, job.model.facings, place)
     if demand.expected:
         place.strength -= policy.EXPECTED_RARITY
         return
     size = length(place.axis)
     place.strength -= policy.RARITY + log(odds_against(job, size, policy.LEAST_ODDS_AGAINST))
-    if not demand.any_rotation and place.axis.real < _UPRIGHT_COSINE * size:
+    if not demand.any_rotation and _is_turned(place):
         place.strength -= policy.TURNED_RARITY
 
 
@@ -56,9 +86,12 @@ def _sight(job: Job, places: Pointer[SightingRecord], count: int, demand: Demand
     least = log_odds(demand.min_score) - policy.JUDGE_WEIGHT * policy.JUDGE_LOG_ODDS
     hopeful = 0
     for i in range(count):
-        _look(job, places[i], demand)
-        if places[i].strength >= least - policy.FIRST_LOOK_SLACK:
-            places[hopeful] = places[i]
+        proposed, place = not demand.expected, places[i]
+        if proposed and (_is_seen(place, places, hopeful) or not _is_seconded(job, place, demand)):
+            continue
+        _look(job, place, demand)
+        if place.strength >= least - policy.FIRST_LOOK_SLACK:
+            places[hopeful] = place
             hopeful += 1
     like, passed = policy.LIKE_WINDOWS, 0
     for i in range(suppress(places, hopeful, like, like, False, sorting_scratch(job))):

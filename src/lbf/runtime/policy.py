@@ -13,6 +13,10 @@ import math
 NUDGE_AXES = (1 + 0j, 1.04 + 0.04j, 0.96 - 0.04j, 1.04 - 0.04j, 0.96 + 0.04j, 1.07 + 0j, 0.93 + 0j)
 NUDGE_SHIFTS = tuple(z / 100 for z in (0j, 3 + 1j, -3 - 1j, -1 + 3j, 1 - 3j, -2 - 2j, 2 + 2j))
 STEADY_FITS = 3  # the least that outvote one stray fit, where fits are a large part of the cost
+# Where a network has placed the object and the first fit reaches this score, the others start from
+# where its early phases ended.
+SETTLED = 0.9
+SMALL_PIXELS = 64  # the size under which such a fit stands alone: more gain 0.03 pixels
 CAREFUL_FITS = 7  # 4% less error than one, where a decoding or another detector costs far more
 
 # Aligning from a box.
@@ -49,7 +53,11 @@ NETWORK_TURNS = 4  # likewise, for 45 degrees either way
 # Objects are looked for in all directions from this many times the detector's smallest size, and
 # from this share of the image's shorter side. That adds at most three quarters to the scan.
 TURNED_SIZE, TURNED_SHARE = 2, 1 / 7
-PROPOSED_LOG_ODDS = -0.8  # about 150 windows of a photo pass: twice as many add under 1% of faces
+PROPOSED_LOG_ODDS = -1.0  # about 200 windows of a photo pass: twice as many add under 1% of faces
+# The proposer looks again where it says that the object is, for a sixth of the verifier's time. The
+# mean of its two log odds must reach these, by whether the window is upright or that is rare. Two
+# windows of three then go, with under 1% of the faces.
+SECONDED_LOG_ODDS, SECONDED_TURNED_LOG_ODDS = -1.0, -0.6
 LEAST_PROPOSALS, PIXELS_PER_PROPOSAL = 2000, 100  # a limit that only a useless proposer meets
 # The verifier learned from as many objects as hard backgrounds. In a search objects are rarer than
 # that, by these log odds: in general, where one is expected, and besides if it is not upright.
@@ -58,6 +66,9 @@ RARITY, EXPECTED_RARITY, TURNED_RARITY = 3.1, 1.5, 2.0
 # on validation scenes, no false face so large comes near a passing score.
 FEW_PLACES, LEAST_ODDS_AGAINST = 100, 0.25
 UPRIGHT = math.radians(60)
+SURE_LOG_ODDS = 2.0  # of a first look, from which weaker windows on the same object get none
+SURE_REACH = 0.3  # from its centre, which leaves a face that is half behind it its own windows
+SURE_COMPARED = 32  # such objects, the latest, that a window is compared with
 FIRST_LOOK_WEIGHT = 0.4  # in the mean of two looks, which is fooled less often than either
 FIRST_LOOK_SLACK = 2.0  # log odds that a second look, from the right place, can still add
 # The judge's log odds count too, but little and up to a limit: a masked face is a poor fit.
@@ -84,6 +95,7 @@ SWEEP_SMALLEST = 0.07  # of the frame's shorter side, so that the cost does not 
 SWEEP_MIN_SIZE = 1.1  # times the detector's own: that spares a sixth of the search
 
 # What a tracker skips. A newcomer changes the picture, so a round can leave still places out.
+SWEEP_TAPS = 2  # at most: what aliasing hides in one round shows in another
 WHOLE_VISITS = 12  # on one in so many, a tile is searched whatever has changed: every 5 seconds
 STIRRED = 0.15  # the change of a pixel, as a share of the mean level, that noise does not reach
 STIRRED_SHARE = 0.3  # of a newcomer's area that must have changed so: some of it is like its ground

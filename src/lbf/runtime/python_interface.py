@@ -8,10 +8,11 @@ next call, and `copy_results` fetches them.
 from numpy import complex64, float32, float64, int64, uint8
 
 from lbf.kernels.jit import inline
+from lbf.kernels.painting import ink_segment, warp
 from lbf.kernels.pixels import is_usable
 from lbf.kernels.pyramid import Region
 from lbf.kernels.records import IMAGE, PROGRAM, FitRecord, ImageRecord
-from lbf.kernels.simd import recast, records, stack
+from lbf.kernels.simd import at, recast, records, stack
 from lbf.runtime.aligning import fit_box, fit_from_points
 from lbf.runtime.entry import Address, Buffer, array_of, for_python, holding_gil
 from lbf.runtime.finding import Wanted, find_in_boxes, find_objects
@@ -200,4 +201,25 @@ def head_pose(camera: Buffer, points: Buffer, count: int, angles: Buffer) -> int
     weights, given = recast(array_of(camera).address, float64), array_of(points).address
     result = recast(array_of(angles).address, float64)
     result[0], result[1], result[2] = head_angles(weights, recast(given, complex64), count)
+    return 0
+
+
+@for_python
+def warp_picture(
+    source: Buffer, width: int, height: int, colours: int, matrix: Buffer, size: int, target: Buffer
+) -> int:
+    pixels, weights = recast(array_of(source).address, uint8), array_of(matrix).address
+    result = recast(array_of(target).address, uint8)
+    warp(pixels, width, height, colours, recast(weights, float64), size, result)
+    return 0
+
+
+@for_python
+def ink_segments(segments: Buffer, count: int, mask: Buffer, width: int, height: int) -> int:
+    """A row of the float64 `segments` has x and y of both ends, the reach and the opacity."""
+    levels = recast(array_of(mask).address, uint8)
+    for n in range(count):
+        row = at(recast(array_of(segments).address, float64), 6 * n)
+        start, end = complex(row[0], row[1]), complex(row[2], row[3])
+        ink_segment(start, end, row[4], row[5], levels, width, height)
     return 0

@@ -4,6 +4,7 @@ Windows gather in the job's list, and the functions here pass on how many it hol
 """
 
 from lbf.kernels.jit import inline, part
+from lbf.kernels.mipmaps import choose_source, make_mipmaps, step_for
 from lbf.kernels.network import network_tiling, scan_with_network
 from lbf.kernels.pyramid import (
     Pyramid,
@@ -11,6 +12,7 @@ from lbf.kernels.pyramid import (
     Tile,
     axis_of,
     cover,
+    pixel_of,
     plan_pyramid,
     tile_of,
     turns_of,
@@ -22,7 +24,7 @@ from lbf.kernels.sightings import pose_of, sort_by_strength, suppress
 from lbf.kernels.simd import Pointer, at, records
 from lbf.runtime import policy
 from lbf.runtime.found import Demand
-from lbf.runtime.job import Job, in_image, memory, sorting_scratch, windows_of
+from lbf.runtime.job import Job, in_image, memory, mipmaps_of, sorting_scratch, windows_of
 from lbf.runtime.network_search import confirm_with_network
 from lbf.runtime.tree_search import confirm_with_gate
 
@@ -67,13 +69,17 @@ def scan_tile(job: Job, tile: Tile, count: int) -> int:
         trees = records(at(code, model.trees_at), TREES)[0]
         return count + scan_with_trees(code, trees, job.image, tile, scratch, room)
     network, least = records(at(code, model.proposer_at), NETWORK)[0], policy.PROPOSED_LOG_ODDS
-    return count + scan_with_network(code, network, job.image, tile, least, scratch, room)
+    source = choose_source(job.image, mipmaps_of(job), tile.frame, tile.taps)
+    return count + scan_with_network(code, network, source, tile, least, scratch, room)
 
 
 @part
 def scan_level(job: Job, pyramid: Pyramid, level: int, count: int) -> tuple[int, int]:
     """Also returns the number of the level's tiles."""
-    tiles = 0
+    tiles, pixel, mipmaps = 0, pixel_of(pyramid, level), mipmaps_of(job)
+    if job.model.proposer_at and not 0 < mipmaps.step <= step_for(pixel):
+        # Fine enough for the verifier too, and for a search that goes on to finer levels.
+        make_mipmaps(job.image, step_for(pixel / 2), mipmaps)
     for turn in range(turns_of(pyramid, level)):
         sheet = sheet_of(job, pyramid, level, turn)
         for number in range(sheet.across * sheet.down):

@@ -128,6 +128,7 @@ def _scan_due_tiles(job: Job, tracker: TrackerRecord, pyramid: Pyramid) -> tuple
         if sparing and (visits + tracker.level + tracker.tile + 1) % policy.WHOLE_VISITS:
             tile = _stirred_part(job, tracker, pyramid.tiling, tile)
         if tile.width:
+            tile = Tile(tile.frame, tile.width, tile.height, policy.SWEEP_TAPS) if sparing else tile
             windows, tiles = scan_tile(job, tile, windows), tiles + 1
         tracker.credit, tracker.tile = tracker.credit - tracker.tile_cost, tracker.tile + 1
         _next_tile(job, tracker, pyramid)

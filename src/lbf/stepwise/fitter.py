@@ -13,10 +13,7 @@ from lbf.native.memory import aligned_bytes
 from lbf.native.program import facing_shapes, facings_of, program_of_views
 from lbf.parameters.cascade import Cascade
 from lbf.parameters.view import View
-from lbf.runtime import policy
 from lbf.stepwise.fits import Fits
-
-_NUDGES = Pose(np.array(policy.NUDGE_AXES), np.array(policy.NUDGE_SHIFTS))
 
 
 class Fitter:
@@ -53,18 +50,6 @@ class Fitter:
         fits = self.blank(len(images))
         self._run(images, facing, fits)
         return fits
-
-    def fit_medians(self, image: ImageRefs, poses: Pose, facings: np.ndarray, count: int) -> Fits:
-        """For each of `poses` (N,), the median of an odd `count` of fits from about there."""
-        facings, nudges = facings.astype(int), _NUDGES[:count]
-        nudged = nudges.to_image(self.means[facings, None])
-        nudged = nudged.reshape(len(poses), count * self.means.shape[1])
-        starts = poses.to_image(nudged).reshape(-1, self.means.shape[1])
-        return self.fit(image, starts, facings.repeat(count)).medians(count)
-
-    def refit(self, image: ImageRefs, fits: Fits, count: int = 1) -> Fits:
-        """`fit_medians` from where `fits` have ended."""
-        return self.fit_medians(image, self.poses(fits), fits.facings, count)
 
     def blank(self, count: int) -> Fits:
         return Fits(np.zeros((count, self.fit_layout.size), np.float32), self.fit_layout)

@@ -22,6 +22,12 @@ class Sightings:
     log_odds: np.ndarray
     facings: np.ndarray
 
+    @staticmethod
+    def concatenate(parts: "list[Sightings]") -> "Sightings":
+        log_odds, facings = zip(*((part.log_odds, part.facings) for part in parts), strict=True)
+        poses = Pose.concatenate(part.poses for part in parts)
+        return Sightings(poses, np.concatenate(log_odds), np.concatenate(facings))
+
     def __len__(self) -> int:
         return len(self.log_odds)
 
@@ -47,10 +53,13 @@ class NetworkRunner:
         )
         return Sightings(poses, log_odds, np.zeros(len(poses), int))
 
-    def look(self, image: ImageRefs, poses: Pose, facings: int = 1) -> Sightings:
-        """One window on each of the objects that are supposed at `poses` (N,)."""
+    def look(self, image: ImageRefs, poses: Pose, facings: int = 1, taps: int = 0) -> Sightings:
+        """One window on each of the objects that are supposed at `poses` (N,).
+
+        By default, its `taps` go by its size.
+        """
         seen = as_sightings(poses)
-        look_at_all(self._program, image.records, facings, self._scratch(), seen)
+        look_at_all(self._program, image.records, facings, taps, self._scratch(), seen)
         return Sightings(Pose(seen["axis"], seen["origin"]), seen["strength"], seen["facing"])
 
     def _scratch(self) -> np.ndarray:
