@@ -22,7 +22,7 @@ from harness import DATA, MODELS, ROOT, one_core, photos_of, table, test_faces
 import lbf
 
 # What is timed, and the number of calls in a turn. The photos are spread over their sets.
-CALLS = {"align": 689, "find, 300-W": 35, "find, WIDER": 15, "tracked frame": 300}
+CALLS = {"align": 689, "align, colour": 689, "find, 300-W": 35, "find, WIDER": 15, "tracked frame": 300}
 
 
 def prepare(work: str, model: lbf.Model) -> Callable[[], object]:
@@ -34,8 +34,8 @@ def prepare(work: str, model: lbf.Model) -> Callable[[], object]:
         return lambda: list(map(lbf.Tracker(model, video.fps).update, frames))
     samples = lbf.read_boxes(DATA / "wider" / "test.csv") if "WIDER" in work else test_faces()
     samples = [samples[i * len(samples) // count] for i in range(count)]
-    photos = photos_of(samples, grey=True)
-    if work == "align":
+    photos = photos_of(samples, grey="colour" not in work)
+    if work.startswith("align"):
         boxes = [sample.box for sample in samples]
         return lambda: list(map(model.align, photos, boxes))
     return lambda: list(map(model.find, photos))

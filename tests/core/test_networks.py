@@ -64,7 +64,9 @@ def test_a_scan_gives_each_windows_outputs_and_place(rng, least):
         tiles.append((a, t, *sides, taps))
         outputs.append(made.reshape(-1, 16))
         places.append(Pose(np.full(len(xs), a * network.scale), t + a * (xs + 1j * ys)))
-    seen = NetworkRunner(network).scan(ImageRefs.of(image), np.array(tiles, TILE), least)
+    seen = NetworkRunner(network, wide=bool(rng.integers(2))).scan(
+        ImageRefs.of(image), np.array(tiles, TILE), least
+    )
     outputs = np.concatenate(outputs)
     passing = outputs[:, LOG_ODDS] >= least
     assert_says(seen, outputs[passing], Pose.concatenate(places)[passing])
@@ -77,7 +79,7 @@ def test_a_look_is_centred_on_its_pose(rng, count):
     poses = Pose(np.full(count, a * network.scale), np.full(count, t))
     levels = oracle.cut(image, a, t - a * (1 + 1j) * (side - 1) / 2, side, side, 2)
     outputs = oracle.network_outputs(network.layers, levels)[0].repeat(count, axis=0)
-    seen = NetworkRunner(network).look(ImageRefs.of(image), poses, 3)
+    seen = NetworkRunner(network, wide=bool(rng.integers(2))).look(ImageRefs.of(image), poses, 3)
     assert_says(seen, outputs, poses)
     assert np.array_equal(seen.facings, outputs[:, FACINGS:][:, :3].argmax(axis=1))
 
@@ -94,7 +96,9 @@ def test_a_network_writes_within_its_scratch(rng):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(running, "aligned_bytes", guarded)
         image = ImageRefs.of(np.zeros((1, 1), np.uint8))
-        NetworkRunner(network).scan(image, np.array([(1, 0, *sides, 1)], TILE), 0)
+        NetworkRunner(network, wide=bool(rng.integers(2))).scan(
+            image, np.array([(1, 0, *sides, 1)], TILE), 0
+        )
     assert guards and all((guard == 7).all() for guard in guards)
 
 

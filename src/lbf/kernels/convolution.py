@@ -10,7 +10,7 @@ neighbouring places, which are multiplied in half the time.
 
 from typing import NamedTuple
 
-from numpy import float32, int32
+from numpy import float32, int32, int64
 
 from lbf.kernels.jit import inline, part
 from lbf.kernels.simd import Pointer, Vector, at, load_like, word_products
@@ -18,7 +18,7 @@ from lbf.kernels.simd import Pointer, Vector, at, load_like, word_products
 # Rows that are summed at once: enough to hide an addition's latency, and few enough for AVX2's
 # sixteen registers.
 ROWS = 6
-Word = float32 | int32
+Word = float32 | int32 | int64
 
 
 class Indexed(NamedTuple):

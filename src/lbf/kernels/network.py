@@ -1,10 +1,11 @@
 """Running a small convolutional network on windows of an image, in fixed point.
 
 A layer's weights are int32 (elements / 2 + 1, channels): the int16 weights of two neighbouring
-elements in each word, and then the bias. The last layer has the 16 outputs that `constants` names.
+elements in each word, and then the bias. Where a layer is `doubled`, each two rows of that
+are interleaved into one, and the bias with zeros. The last layer has the 16 outputs that `constants` names.
 """
 
-from numpy import float32, int16, int32, uint8
+from numpy import float32, int16, int32, int64, uint8
 
 from lbf.kernels.constants import (
     ACTIVATION_BITS,
@@ -31,7 +32,7 @@ from lbf.kernels.frames import Frame, compose, frame_of
 from lbf.kernels.jit import inline, part
 from lbf.kernels.pixels import sample_patch
 from lbf.kernels.pyramid import Tile, Tiling
-from lbf.kernels.records import LAYER, ImageRecord, NetworkRecord, SightingRecord
+from lbf.kernels.records import LAYER, ImageRecord, LayerRecord, NetworkRecord, SightingRecord
 from lbf.kernels.sightings import set_pose
 from lbf.kernels.simd import (
     LANES,
@@ -39,6 +40,7 @@ from lbf.kernels.simd import (
     Vector,
     at,
     convert,
+    lane_sums,
     load,
     load_like,
     maximum,
@@ -51,7 +53,7 @@ from lbf.kernels.simd import (
 )
 from lbf.kernels.trees import padded
 
-_WIDE = 2 * LANES
+_DOUBLE = 2 * LANES
 _MOST_CORRECTION = 2.0  # object sizes, radians or log sizes: more is only ever said of background
 # Grey levels that are added before the logarithm, so that noise in black stays small.
 _BLACK_FLOOR = 3
@@ -69,7 +71,8 @@ def logarithms(levels: Vector[uint8]) -> Vector[int32]:
 
 
 @inline
-def _activation(summed: Vector[int32], floor: int) -> Vector[int16]:
+def _activation(summed: Vector[int32], inputs: Indexed, floor: int) -> Vector[int16]:
+    summed = lane_sums(summed, inputs.values)
     return convert(minimum(maximum(summed >> WEIGHT_BITS, floor), 32767), int16)
 
 
@@ -79,32 +82,61 @@ def _convolve(
     pixels: int,
     depth: int,
     weights: Pointer[int32],
+    pitch: int,
     channels: int,
     floor: int,
     outputs: Pointer[int16],
     run: Vector[int32],
 ) -> None:
-    """Fill as many channels as `run` has lanes, of `outputs` (pixels, channels).
+    """Fill 16 channels of `outputs` (pixels, channels), from a `run` of lanes of `weights`.
 
     Each is summed from `depth` words, and none is below `floor`. Five more pixels can be written.
     """
-    bias = load_like(weights, depth * channels, run)
+    bias = load_like(weights, depth * pitch, run)
     for first in range(0, pixels, ROWS):
-        a, b, c, d, e, f = row_products(inputs, first, pixels, depth, weights, channels, bias)
+        a, b, c, d, e, f = row_products(inputs, first, pixels, depth, weights, pitch, bias)
         row = at(outputs, first * channels)
-        store(row, 0, _activation(a, floor))
-        store(row, channels, _activation(b, floor))
-        store(row, 2 * channels, _activation(c, floor))
-        store(row, 3 * channels, _activation(d, floor))
-        store(row, 4 * channels, _activation(e, floor))
-        store(row, 5 * channels, _activation(f, floor))
+        store(row, 0, _activation(a, inputs, floor))
+        store(row, channels, _activation(b, inputs, floor))
+        store(row, 2 * channels, _activation(c, inputs, floor))
+        store(row, 3 * channels, _activation(d, inputs, floor))
+        store(row, 4 * channels, _activation(e, inputs, floor))
+        store(row, 5 * channels, _activation(f, inputs, floor))
+
+
+@inline
+def _run_layer(
+    layer: LayerRecord,
+    weights: Pointer[int32],
+    given: Pointer[int16],
+    extent: Extent,
+    floor: int,
+    offsets: Pointer[int32],
+    made: Pointer[int16],
+) -> Extent:
+    """Fill `made` from `given`, which has this `extent`, and return the new one."""
+    shift, channels = 1 + layer.doubled, layer.channels
+    depth = layer.size * layer.size * extent.channels >> shift
+    rows = at(offsets, depth)
+    write_offsets(extent, layer.size, layer.stride, shift, rows, offsets)
+    extent = output_extent(extent, layer.size, layer.stride, channels)
+    pixels = extent.height * extent.width
+    for c in range(0, channels, LANES):
+        own, target = at(weights, c << layer.doubled), at(made, c)
+        if layer.doubled:
+            pairs, long = Indexed(recast(given, int64), rows, offsets), splat(0, int32, _DOUBLE)
+            _convolve(pairs, pixels, depth, own, 2 * channels, channels, floor, target, long)
+        else:
+            words, short = Indexed(recast(given, int32), rows, offsets), splat(0, int32, LANES)
+            _convolve(words, pixels, depth, own, channels, channels, floor, target, short)
+    return extent
 
 
 @part
 def run_network(
     code: Pointer[uint8],
     network: NetworkRecord,
-    source: tuple[ImageRecord, Frame, int],
+    source: tuple[ImageRecord, LayerRecord, Frame, int],
     width: int,
     height: int,
     scratch: Pointer[uint8],
@@ -125,20 +157,9 @@ def run_network(
     extent = Extent(1, height, width, 1)
     for n in range(network.layers):
         layer = records(at(code, network.layers_at), LAYER)[n]
-        depth = layer.size * layer.size * extent.channels // 2
-        inputs = Indexed(recast(given, int32), at(offsets, depth), offsets)
-        write_offsets(extent, layer.size, layer.stride, 1, inputs.rows, inputs.columns)
-        extent = output_extent(extent, layer.size, layer.stride, layer.channels)
         floor = 0 if n < network.layers - 1 else -32768  # the ReLU
         weights = recast(at(code, layer.weights_at), int32)
-        pixels, channels = extent.height * extent.width, layer.channels
-        paired = channels // _WIDE * _WIDE if network.wide else 0
-        for c in range(0, paired, _WIDE):
-            run = splat(0, int32, _WIDE)
-            _convolve(inputs, pixels, depth, at(weights, c), channels, floor, at(made, c), run)
-        for c in range(paired, channels, LANES):
-            short = splat(0, int32, LANES)
-            _convolve(inputs, pixels, depth, at(weights, c), channels, floor, at(made, c), short)
+        extent = _run_layer(layer, weights, given, extent, floor, offsets, made)
         given, made = made, given
     return given
 
@@ -184,7 +205,7 @@ def window_on(network: NetworkRecord, pose: Frame) -> Frame:
 def scan_with_network(
     code: Pointer[uint8],
     network: NetworkRecord,
-    source: tuple[ImageRecord, Frame, int],
+    source: tuple[ImageRecord, LayerRecord, Frame, int],
     tile: Tile,
     least: float,
     scratch: Pointer[uint8],

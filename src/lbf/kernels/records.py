@@ -175,7 +175,6 @@ class NetworkRecord:
     scale: float
     window: int
     stride: int
-    wide: int  # whether the CPU has the registers to sum 32 channels at once
     layers: int
     layers_at: int  # a LayerRecord for each
     buffer_bytes: int  # of scratch memory, for any layer's output on the largest patch
@@ -186,6 +185,7 @@ class LayerRecord:
     stride: int
     channels: int
     weights_at: int  # as `network` says
+    doubled: int  # whether each channel is summed in two lanes, which needs twice the registers
 
 
 class TreesRecord:

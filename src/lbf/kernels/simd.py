@@ -411,12 +411,15 @@ def average(left: Any, right: Any) -> Any:
     return left, emit
 
 
-def _pair_products(builder: Any, x: Any, y: Any) -> Any:
+def _pair_sums(builder: Any, x: Any) -> Any:
     lanes = x.type.count
-    wide, order = ir.VectorType(_I32, lanes), ir.VectorType(_I32, lanes // 2)
-    products = builder.mul(builder.sext(x, wide), builder.sext(y, wide))
-    sides = (ir.Constant(order, list(range(i, lanes, 2))) for i in (0, 1))
-    return builder.add(*(builder.shuffle_vector(products, products, side) for side in sides))
+    sides = (ir.Constant(ir.VectorType(_I32, lanes // 2), list(range(i, lanes, 2))) for i in (0, 1))
+    return builder.add(*(builder.shuffle_vector(x, x, side) for side in sides))
+
+
+def _pair_products(builder: Any, x: Any, y: Any) -> Any:
+    wide = ir.VectorType(_I32, x.type.count)
+    return _pair_sums(builder, builder.mul(builder.sext(x, wide), builder.sext(y, wide)))
 
 
 @_primitive
@@ -427,16 +430,27 @@ def pair_products(left: Any, right: Any) -> Any:
 
 @_primitive
 def word_products(vector: Any, word: Any) -> Any:
-    """Each lane times one 32-bit `word`. An int32 holds two int16, whose products are summed."""
+    """Each lane times one 32-bit `word`. An int32 holds two int16, whose products are summed.
+
+    An int64 holds two words, which the lanes take by turns.
+    """
 
     def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:
-        y = _spread(builder, y, vector.lanes)
+        y = _spread(builder, y, vector.lanes * 32 // word.bitwidth)
         if isinstance(vector.dtype, types.Float):
             return builder.fmul(x, y)
         pairs = ir.VectorType(ir.IntType(16), 2 * vector.lanes)
         return _pair_products(builder, builder.bitcast(x, pairs), builder.bitcast(y, pairs))
 
     return vector, emit
+
+
+@_primitive
+def lane_sums(vector: Any, words: Any) -> Any:
+    """Sums of `word_products` with the elements of the pointer `words`, one for each channel."""
+    if words.dtype.bitwidth == 32:
+        return vector, lambda c, b, value, _: value
+    return _VectorType(vector.dtype, vector.lanes // 2), lambda c, b, value, _: _pair_sums(b, value)
 
 
 @_primitive

@@ -39,9 +39,9 @@ def place_network(
     place, side = block.place(record), network.window
     for own, layer in zip(layers, network.layers, strict=True):
         own["size"], own["stride"], own["channels"] = layer.size, layer.stride, layer.channels
-        own["weights_at"] = block.place(_fixed_point(layer.weights))
+        own["doubled"] = wide and layer is not network.layers[0]  # whose input has one channel
+        own["weights_at"] = block.place(_fixed_point(layer.weights, own["doubled"]))
     record["scale"], record["window"], record["stride"] = network.scale, side, network.stride
-    record["wide"] = wide
     record["layers"], record["layers_at"] = len(layers), block.place(layers)
 
     pixels = (side + LANES + scans * MAX_TILE_WIDTH) * (side + scans * MAX_TILE_HEIGHT)
@@ -53,11 +53,17 @@ def place_network(
     return place, 2 * buffer + 4 * offsets
 
 
-def _fixed_point(weights: np.ndarray) -> np.ndarray:
+def _fixed_point(weights: np.ndarray, doubled: bool) -> np.ndarray:
     """A layer's weights and bias as the kernel's words, flat."""
     scaled = weights.astype(float) * 2**WEIGHT_BITS
     filters = np.rint(scaled[:-1]).clip(-32767, 32767).astype(np.int16)
-    pairs = filters.reshape(-1, 2, filters.shape[1]).transpose(0, 2, 1).ravel().view(np.int32)
+    pairs = (
+        filters.reshape(-1, 2 + 2 * doubled, filters.shape[1])
+        .transpose(0, 2, 1)
+        .ravel()
+        .view(np.int32)
+    )
     rounding = 2 ** (WEIGHT_BITS - 1)  # since the kernel's shift rounds down
     bias = np.rint(scaled[-1] * 2**ACTIVATION_BITS + rounding).clip(-(2**30), 2**30)
-    return np.concatenate([pairs, bias.astype(np.int32)])
+    lanes = pad(bias.astype(np.int32)[:, None], 1 + doubled)
+    return np.concatenate([pairs, lanes.ravel()])

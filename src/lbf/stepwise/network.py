@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lbf.compiler.targets import host
 from lbf.geometry.similarity import Pose
 from lbf.kernels.batches import look_at_all, propose_with_network, tiling_of
 from lbf.native.detectors import place_network
@@ -38,9 +39,10 @@ class Sightings:
 class NetworkRunner:
     """A network, ready to run from any number of threads."""
 
-    def __init__(self, network: Network) -> None:
-        block = Block()
-        _, self._scratch_bytes = place_network(block, network, scans=True)
+    def __init__(self, network: Network, wide: bool | None = None) -> None:
+        """wide: as `program_of` takes it. By default this CPU decides."""
+        block, wide = Block(), host().is_wide if wide is None else wide
+        _, self._scratch_bytes = place_network(block, network, True, wide)
         self._program = block.join()
         self.tiling = tiling_of(self._program, True)
 
