@@ -19,7 +19,7 @@ LAYERS = [
     {"stepwise"},
     {"model"},
     {"drawing"},
-    {"evaluation", "tracking"},
+    {"evaluation", "tracking", "exporting"},
     {"training", "batch"},
     {"cli"},
     {"__init__", "__main__"},

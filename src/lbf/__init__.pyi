@@ -7,6 +7,7 @@ from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
 from .evaluation.metrics import Evaluation as Evaluation
 from .evaluation.metrics import evaluate as evaluate
+from .exporting.export import export as export
 from .formats.annotations import read_dataset as read_dataset
 from .formats.annotations import write_dataset as write_dataset
 from .formats.boxes import read_boxes as read_boxes

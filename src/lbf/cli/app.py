@@ -23,6 +23,7 @@ _COMMANDS = {
     "cross-validate": ("cross_validate", "cross_validate"),
     "compare": ("compare", "compare"),
     "convert": ("convert", "convert"),
+    "export": ("export", "export"),
     "info": ("info", "info"),
 }
 

@@ -1,6 +1,6 @@
 """The runtime's entry points for C and WebAssembly. They check all that a caller gives them.
 
-export/templates/lbf.h documents them, and declares the same records and codes.
+exporting/templates/c/lbf.h.jinja documents them, and declares the same records and codes.
 """
 
 import math
@@ -50,10 +50,12 @@ from lbf.runtime.tracking import (
 from lbf.runtime.tracks import TRACKER, TrackerRecord
 
 OK = 0
-BAD_ARGUMENT, BAD_MODEL, OTHER_BUILD, BAD_IMAGE, BAD_BOX, TOO_SMALL, TOO_LARGE = range(-1, -8, -1)
+BAD_ARGUMENT, BAD_MODEL, OTHER_BUILD, BAD_IMAGE, BAD_BOX = range(-1, -6, -1)
+TOO_SMALL, TOO_LARGE, CROWDED = range(-6, -9, -1)
 GREY, RGB, BGR, RGBA, BGRA = range(1, 6)
 MOST_SHAPES = 1 << 16
 _MOST_BYTES = (1 << 31) - 1
+_LEAST_ROOM = 256  # for a search, so that the best few objects of a crowd can be asked for
 _ALIGNMENT = 8  # of a model's data and of a tracker
 
 
@@ -79,13 +81,14 @@ class PictureRecord:
 class OptionsRecord:
     """`lbf_options`. All zeros are the defaults."""
 
-    min_size: Float32
-    max_size: Float32
-    min_score: Float32
+    min_size: float
+    max_size: float
+    min_score: float
+    fps: float
     any_rotation: Int32
     limit: Int32
-    fps: Float32
     unsmoothed: Int32
+    thorough: Int32
 
 
 class ShapeRecord:
@@ -174,6 +177,11 @@ def _room_for(shapes: int) -> int:
     return 2 * shapes + 16
 
 
+@inline
+def _room_to_find(shapes: int) -> int:
+    return max(_room_for(shapes), _LEAST_ROOM)
+
+
 @part
 def _scratch_for(model: Address, pixels: int, room: int) -> int:
     return plan_work(_head_of(model), pixels, room, records(stack(uint8, WORK_BYTES), WORK)[0])
@@ -229,7 +237,8 @@ def lbf_scratch_size(model: Address, width: int, height: int, most: int) -> int:
         return BAD_ARGUMENT
     if width * height > _MOST_BYTES:
         return TOO_LARGE
-    size = _scratch_for(model, width * height, _room_for(most))
+    pixels = width * height
+    size = _scratch_for(model, pixels, _room_to_find(most) if pixels else 0)
     return size if size <= _MOST_BYTES else TOO_LARGE
 
 
@@ -275,14 +284,14 @@ def lbf_find(
         return BAD_ARGUMENT
     if not _describe(picture, image):
         return BAD_IMAGE
-    pixels, room = image.width * image.height, _room_for(most)
+    pixels, room = image.width * image.height, _room_to_find(most)
     if size < _scratch_for(model, pixels, room):
         return TOO_SMALL
     job = start_job(_code_of(model), image, scratch, pixels, room)
-    sizes, min_score = (float64(given.min_size), float64(given.max_size)), float64(given.min_score)
-    limit = min(given.limit, most)
-    wanted = Wanted(sizes[0], sizes[1], min_score or -1.0, given.any_rotation != 0, limit)
-    return _write_results(job, find_objects(job, wanted), shapes, most)
+    min_score, limit = given.min_score or -1.0, min(given.limit, most)
+    wanted = Wanted(given.min_size, given.max_size, min_score, given.any_rotation != 0, limit)
+    count = find_objects(job, wanted)
+    return CROWDED if job.work.crowded else _write_results(job, count, shapes, most)
 
 
 @for_c
@@ -306,16 +315,18 @@ def lbf_tracker_start(
         return BAD_ARGUMENT
     if size < tracker_bytes(_head_of(model), _room_for(most)):
         return TOO_SMALL
+    state: TrackerRecord = records(tracker, TRACKER)[0]
     start_tracker(
         _code_of(model),
-        records(tracker, TRACKER)[0],
+        state,
         _room_for(most),
-        float64(given.fps) or _DEFAULT_FPS,
+        given.fps or _DEFAULT_FPS,
         not given.unsmoothed,
-        float64(given.min_size),
-        float64(given.min_score) or -1.0,
+        given.min_size,
+        given.min_score or -1.0,
         False,
     )
+    state.thorough = given.thorough != 0
     return OK
 
 
