@@ -124,6 +124,19 @@ def test_it_adapts_to_a_new_camera_and_can_be_tuned_again(leaf_model):
     assert error(twice, relabelled(new, lopsided)) < 1.2 * error(once, new)
 
 
+@pytest.mark.parametrize("known", [0, 20])
+def test_it_learns_images_on_which_the_base_is_lost_and_forgets_none(leaf_model, known, tmp_path):
+    def inverted(samples):
+        return [lbf.Sample(255 - each.image, each.points) for each in samples]
+
+    settings = SMALL | {"judge_samples": 600}
+    data, new = inverted(drawn(1, 12)) + drawn(3, known), drawn(2, 15)
+    lbf.train(data, base=leaf_model, **settings).save(tmp_path / "both.lbf")
+    model = lbf.load(tmp_path / "both.lbf")
+    assert error(model, new) < 1.1 * error(leaf_model, new)
+    assert error(model, inverted(new)) < 0.4 * error(leaf_model, inverted(new))
+
+
 def test_a_base_that_does_not_find_the_objects_gets_a_new_detector(leaf_model, caplog):
     def scattered(seed, count):
         rng, samples = np.random.default_rng(seed), []

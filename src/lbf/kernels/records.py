@@ -90,7 +90,8 @@ class FacingRecord:
     handicap: float
     parts: int
     parts_at: int  # a PartRecord for each
-    transfer_at: int  # a PartRecord without targets
+    transfer_at: int  # two PartRecords: for a score up to `transfer_score`, and for a higher one
+    transfer_score: float
 
 
 class PartRecord:

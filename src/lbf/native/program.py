@@ -72,8 +72,12 @@ def program_of(parameters: Parameters, wide: bool = False) -> np.ndarray:
         records = np.array([builder.place_part(use) for use in uses], PART)
         record["parts"], record["parts_at"] = len(uses), block.place(records)
         if transfer:
-            use = _use_of(transfer, flip, view is views[0])
-            record["transfer_at"] = block.place(builder.place_part(use))
+            first_view = view is views[0]
+            both = (
+                _use_of(transfer, flip and first_view, refined) for refined in (first_view, False)
+            )
+            record["transfer_at"] = block.place(np.array([*map(builder.place_part, both)], PART))
+            record["transfer_score"] = transfer.most_score
         irises.append(_iris_weights(uses, len(layout)))
     mean = to_complex(first.mean.astype(float))
     own = transfer.start_weights @ mean if transfer else mean
@@ -115,10 +119,10 @@ def _uses(part: Part, flip: bool, mirror: np.ndarray) -> list[_Use]:
     return [_Use(part.cascade, each, *ways[each], part.least_visible) for each in flips]
 
 
-def _use_of(transfer: Transfer, flip: bool, first_view: bool) -> _Use:
+def _use_of(transfer: Transfer, flip: bool, refined: bool) -> _Use:
     weights = transfer.start_weights
-    cascade = transfer.cascade if first_view else transfer.cascade.first_phases(0)
-    return _Use(cascade, flip and first_view, weights, weights.argmax(axis=1).astype(np.int32), 0)
+    cascade = transfer.cascade if refined else transfer.cascade.first_phases(0)
+    return _Use(cascade, flip, weights, weights.argmax(axis=1).astype(np.int32), 0)
 
 
 def _iris_weights(uses: list[_Use], landmarks: int) -> list[np.ndarray]:

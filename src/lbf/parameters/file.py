@@ -103,7 +103,10 @@ def pack(parameters: Parameters) -> tuple[Header, Arrays]:
     if transfer:
         arrays["transfer.start_weights"] = transfer.start_weights
         described = _pack_cascade(transfer.cascade, "transfer", arrays)
-        header["transfer"] = described | {"base": transfer.base.to_dict()}
+        header["transfer"] = described | {
+            "base": transfer.base.to_dict(),
+            "most_score": transfer.most_score,
+        }
     return header, {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
 
@@ -117,6 +120,7 @@ def unpack(header: Header, arrays: Arrays) -> Parameters:
             Layout.from_dict(described["base"]),
             arrays["transfer.start_weights"],
             _unpack_cascade(described, "transfer", arrays),
+            float(described["most_score"]),
         )
     return Parameters(
         tuple(views),

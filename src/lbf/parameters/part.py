@@ -53,12 +53,16 @@ class Transfer:
     start_weights: (M, L) float32, as a part's. cascade: goes on from there, but only for the
     first view, since it would spoil a profile. Its judge, if it has one, gives the points' errors.
     The score is the base fit's, and a point is as visible as the one that weighs most in its start.
+    most_score: where the base's score is higher, the cascade is left out. One that has learned only
+    images on which the base is lost would spoil those that the base knows.
     """
 
     base: Layout
     start_weights: np.ndarray
     cascade: Cascade
+    most_score: float = 1
 
     def __post_init__(self) -> None:
         shape = len(self.cascade.mean), len(self.base)
         require_array(self.start_weights, "the transfer's start", np.float32, *shape)
+        require(0 <= self.most_score <= 1, "the transfer's highest score is out of range")

@@ -80,4 +80,5 @@ def finish(job: Job, fit: FitRecord, result: FitRecord) -> None:
                 points_of(result)[targets[k]] = points_of(own)[k]
     if view.transfer_at:
         copy_fit(job, result, own)
-        _transfer(job, records(at(job.code, view.transfer_at), PART)[0], own, result)
+        uses = records(at(job.code, view.transfer_at), PART)
+        _transfer(job, uses[1 if own.score > view.transfer_score else 0], own, result)

@@ -50,7 +50,8 @@ class Finisher:
         if not (self._transfer and self._last):
             return fit
         weights, flip = self._transfer.start_weights, bool(fit.mirrored[0])
-        fitter = self._last[fit.facing >= self._first_facings]
+        plain = fit.facing >= self._first_facings or fit.score > self._transfer.most_score
+        fitter = self._last[plain]
         own = fitter.fit(image, [weights @ fit.points[0]], int(flip))
         nearest = weights.argmax(axis=1)
         if not fitter.views[0].cascade.judge:

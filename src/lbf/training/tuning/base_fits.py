@@ -29,6 +29,7 @@ class BaseFits:
     """The fits of K of the samples by `model`, which has no transfer.
 
     rows: (K,) their numbers in the data. first_view: (K,) whether that view fitted each.
+    scores: (K,) as the model gave them.
     fitted: (K, L) and labels: (K, M) are complex, in the frame of the model's mean shape, and
     flipped where the object is `mirrored` (K,). poses: of that frame in the images, flipped alike.
     """
@@ -40,6 +41,7 @@ class BaseFits:
     mirrored: np.ndarray
     poses: Pose
     first_view: np.ndarray
+    scores: np.ndarray
 
 
 def fit_base(
@@ -120,5 +122,6 @@ def _sound(model: Model, data: Dataset, shapes: list[Shape | None]) -> BaseFits:
         known = np.ma.masked_invalid(to_points(labels))
         gaps = np.ma.sqrt(((known - np.ma.median(known, axis=0)) ** 2).sum(axis=2))
         near = gaps.mean(axis=1).filled(np.inf) < _ASTRAY
-    kept: tuple = rows, fitted, labels, mirrored, poses, first_view
+    scores = np.array([shape.score for shape in present])
+    kept: tuple = rows, fitted, labels, mirrored, poses, first_view, scores
     return BaseFits(model, *(each[near] for each in kept))

@@ -14,11 +14,12 @@ from lbf.cached import cached_property
 from lbf.formats.dataset import is_numbered
 from lbf.geometry.hands import as_one_hand
 from lbf.geometry.layout import Layout
-from lbf.geometry.similarity import fit_pose, mean_shape, mirror_shapes, to_complex
+from lbf.geometry.similarity import fit_pose, mean_shape, mirror_shapes, normalise, to_complex
 from lbf.geometry.symmetry import pair_nearest
 from lbf.model.model import Model
 from lbf.parameters.cascade import Cascade
 from lbf.parameters.part import Transfer
+from lbf.runtime import policy
 from lbf.training.checkpoints import Checkpoint
 from lbf.training.config import Config
 from lbf.training.data.summary import Summary
@@ -37,6 +38,9 @@ _SAME_POINT = 0.1  # object sizes: the most by which a habit of labelling moves 
 _REACH, _MISSES = 3, 0.9
 _PILOT_SAMPLES = 1 / 4  # of the real run's
 _TOLERATED = 1.1  # times the held-out error, which so small a run on three objects can be off by
+# If the base is lost on this share of the samples, fits that score over `_SURE` are left to it.
+_LEAST_LOST, _SURE = 0.2, 0.5
+_LEAST_MAPPED = 3  # fits, to learn a map from
 _LEAST_STARTS = 2  # objects with a start, to learn a cascade from
 
 
@@ -113,7 +117,7 @@ class Tuning:
     def _worthwhile_part(self, cascade: Cascade, held: Refinement) -> Cascade:
         """The phases to keep. A few held objects say little, so only a clear gap overrules this:
         the base is hard to beat at its own landmarks, and a map alone seldom serves for others."""
-        none, expected_to_help = cascade.first_phases(0), not self._same
+        none, expected_to_help = cascade.first_phases(0), not self._same or self._most_score < 1
         if not held:
             return cascade if expected_to_help else none
         parts = [cascade.first_phases(end + 1) for end in range(len(cascade.phases))]
@@ -128,9 +132,9 @@ class Tuning:
         if earlier := self._earlier:
             phases, judge = earlier.phases + cascade.phases, cascade.judge
             cascade = replace(earlier, phases=phases, judge=judge) if cascade.phases else earlier
-        elif learned.any():
-            weights = self._learner.learn(self._pairs.select(learned))
-        transfer = Transfer(fitted.layout, weights.astype(np.float32), cascade)
+        if (learned & self._mapped).any():
+            weights = self._learner.learn(self._pairs.select(learned & self._mapped))
+        transfer = Transfer(fitted.layout, weights.astype(np.float32), cascade, self._most_score)
         record = {"config": asdict(config), "base_config": fitted.training["config"]}
         return replace(fitted, layout=self._layout, transfer=transfer, training=record)
 
@@ -154,7 +158,11 @@ class Tuning:
         own = transfer.start_weights if transfer else np.eye(len(mean))
         shared = min(len(own), len(places))
         trusted = np.zeros(len(places), bool)
-        trusted[:shared] = abs(own[:shared] @ mean - places[:shared]) < _SAME_POINT
+        known, given = own[:shared] @ mean, places[:shared]
+        if (fits.scores < policy.MIN_SCORE).any():  # a base that is lost is off by more than that
+            known = own[:shared] @ to_complex(fits.model.views[0].cascade.mean)
+            given = normalise(known, given) if shared == len(own) == len(places) else given
+        trusted[:shared] = abs(known - given) < _SAME_POINT
         trusted &= trusted.sum() > 0.9 * shared  # or those are near by chance
         prior = interpolation(mean, places)
         prior[trusted] = own[np.flatnonzero(trusted)]
@@ -163,12 +171,13 @@ class Tuning:
     @cached_property
     def _learner(self) -> MapLearner:
         prior, base_mirror = self._prior, self.fits.model.layout.mirror
+        pairs = self._pairs.select(self._mapped) if self._mapped.any() else self._pairs
         if not base_mirror or self.summary.two_hands:
-            return prior.tried_on(self._pairs, None)
+            return prior.tried_on(pairs, None)
         # The base says where the axis is. A pairing that is wrong does badly, and is dropped.
         places = prior.prior @ to_complex(self.base.views[0].cascade.mean)
         mirror = self.summary.layout.mirror or pair_nearest(places)
-        return prior.tried_on(self._pairs, (base_mirror, mirror))
+        return prior.tried_on(pairs, (base_mirror, mirror))
 
     @cached_property
     def _same(self) -> bool:
@@ -184,6 +193,22 @@ class Tuning:
         return transfer.cascade if self._same and transfer and transfer.cascade.phases else None
 
     @cached_property
+    def _most_score(self) -> float:
+        """Under 1 if the cascade is for images on which the base is lost, and for those alone."""
+        if self._earlier and self.base.transfer:
+            return self.base.transfer.most_score
+        lost = (self.fits.scores < policy.MIN_SCORE).mean()
+        return _SURE if self._same and lost >= _LEAST_LOST else 1
+
+    @cached_property
+    def _mapped(self) -> np.ndarray:
+        """(K,) the fits that the map learns from. Where the base is lost, its misses are no habit,
+        and where an earlier cascade runs, it relies on the earlier map."""
+        sure = self.fits.scores > self._most_score
+        mapped = sure if self._most_score < 1 or self._earlier else ~sure
+        return mapped & (mapped.sum() >= _LEAST_MAPPED)
+
+    @cached_property
     def _layout(self) -> Layout:
         own = self.summary.layout
         if not self._same:
@@ -192,9 +217,12 @@ class Tuning:
 
     @cached_property
     def _objects(self) -> Refinement:
-        """The objects that the cascade is for: it does not run on the base's other views."""
+        """The objects that the cascade is for: not those of other views, or with a higher score."""
         fits, labelled, learner, earlier = self.fits, self.labelled, self._learner, self._earlier
-        placed = fits.fitted @ learner.prior.T if earlier else learner.unseen(self._pairs)
+        mapped, pairs = self._mapped, self._pairs.select(self._mapped)
+        placed = fits.fitted @ (learner.learn(pairs) if len(pairs) else learner.prior).T
+        if len(pairs):
+            placed[mapped] = learner.unseen(pairs)
         starts = np.full(labelled.shapes.shape, np.nan, complex)
         starts[fits.rows] = fit_pose(self._filled, labelled.shapes[fits.rows]).to_image(placed)
         mirror, mean = learner.mirrors[1] if learner.mirrors else None, labelled.mean
@@ -208,7 +236,8 @@ class Tuning:
         )
         if earlier:
             starts[objects.started] = objects.select(objects.started).fit(earlier).points
-        return objects.select(~np.isin(labelled.rows, fits.rows[~fits.first_view]))
+        plain = ~fits.first_view | (fits.scores > self._most_score)
+        return objects.select(~np.isin(labelled.rows, fits.rows[plain]))
 
     def _plan(self) -> Config:
         """The settings, without the coarse phases whose work the base has done."""
