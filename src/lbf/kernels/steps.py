@@ -4,7 +4,7 @@ They call the very code that a fit runs, so that training sees what a fit will s
 """
 
 import numpy as np
-from numpy import int32, int64, uint8
+from numpy import int8, int32, int64, uint8
 
 from lbf.kernels.channels import compute_channels, grey_patch
 from lbf.kernels.constants import CACHE_LINE
@@ -13,6 +13,7 @@ from lbf.kernels.jit import inline, kernel
 from lbf.kernels.pixels import brighten, sample_patch
 from lbf.kernels.records import IMAGE, ImageRecord
 from lbf.kernels.simd import (
+    recast,
     LANES,
     Pointer,
     at,
@@ -83,7 +84,7 @@ def walk_patches(
         _load_channels(pointer(patches[n]), width, height, planes)
         anchor_points(pointer(points[n]), points.shape[1] // 2, own)
         owners, lit = pointer(landmarks), pointer(leaves[n])
-        walk_trees(planes, width, height, own, owners, pointer(nodes), trees, tests, lit)
+        walk_trees(planes, width, height, own, owners, pointer(nodes), trees, tests, lit, recast(lit, int8), 0)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from numpy import float32, int8, int16, int32, uint8
 
-from lbf.kernels.constants import RANK_BLOCK, REACH, THRESHOLD_STEP
+from lbf.kernels.constants import CACHE_LINE, RANK_BLOCK, REACH, THRESHOLD_STEP
 from lbf.kernels.jit import inline, part
 from lbf.kernels.simd import (
     LANES,
@@ -16,6 +16,7 @@ from lbf.kernels.simd import (
     minimum,
     pair_products,
     pair_splat,
+    prefetch,
     ramp,
     recast,
     splat,
@@ -78,6 +79,14 @@ def _of_eight(row: Pointer[int32], first: int, path: Vector[int32]) -> Vector[in
     return where(path << 29 < 0, _of_four(row, first + 4, path), _of_four(row, first, path))
 
 
+@inline
+def _prefetch_leaves(table: Pointer[int8], rank: int, tests: int, paths: Pointer[int32]) -> None:
+    """Ask for the weights of the two leaves below each of 16 trees' nodes."""
+    for line in range(0, 2 * rank, CACHE_LINE):
+        for t in range(LANES):
+            prefetch(table, ((t << tests) + 2 * paths[t]) * rank + line)
+
+
 @part
 def walk_trees(
     channels: Pointer[uint8],
@@ -89,12 +98,15 @@ def walk_trees(
     trees: int,
     tests: int,
     leaves: Pointer[uint8],
+    weights: Pointer[int8],
+    rank: int,
 ) -> None:
     """Write the leaf that each tree reaches. `landmarks` (T,) int32 are the trees' own.
     Like `nodes` and `leaves`, they are padded to a multiple of 16 trees.
 
     All trees go down a level together, without branches. One loop finds their pixels, and the
-    next reads them.
+    next reads them. During the last level, the `weights` (T, leaves, rank) that can still be lit
+    are loaded. A `rank` of 0 stands for none.
     """
     own, paths, picked = stack(int32, _CHUNK), stack(int32, _CHUNK), stack(int32, _CHUNK)
     firsts, seconds, slots = stack(int32, _CHUNK), stack(int32, _CHUNK), stack(int32, _CHUNK)
@@ -127,6 +139,8 @@ def walk_trees(
                 store(firsts, t, pixel_offsets(anchor, node, False, width, height))
                 store(seconds, t, pixel_offsets(anchor, node, True, width, height))
             for t in range(0, count, LANES):
+                if level == tests - 1 and rank:
+                    _prefetch_leaves(at(weights, (start + t << tests) * rank), rank, tests, at(paths, t))
                 first, second = (
                     gather(channels, firsts, t, uint8),
                     gather(channels, seconds, t, uint8),
