@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,14 +29,15 @@ from PIL import Image
 
 import lbf
 
+CLOSE_UP = 110, 20, 340, 250  # the head in the example photo
 BAD_FIT = 15  # the inter-pupil error over which a fit should get a low score
 WIDER = DATA / "wider" / "test.csv"
 
 
 def wider(options: Options) -> None:
-    """WIDER's test photos: faces found, false alarms and time."""
+    """WIDER's test photos, as RGB arrays: faces found, false alarms and time."""
     truth = options.some(lbf.read_boxes(WIDER))
-    photos = photos_of(truth)
+    photos = list(map(peers.rgb, photos_of(truth)))
     finders = options.finders(YUNET_HALF, YUNET_WHOLE, FULL_RANGE, HOG, timed=True)
     for find in finders.values():
         find(photos[0])  # compiles
@@ -85,24 +87,38 @@ def from_photos(options: Options) -> None:
 
 
 def one_face(options: Options) -> None:
-    """The time for one face in a colour photo of 480 pixels, and for a whole process."""
-    photo = np.asarray(Image.open(PHOTO).resize((480, 480)))
+    """The time for one face in a colour photo of 480 pixels: a small one, and one that is large."""
+    whole = Image.open(PHOTO)
+    photos = [np.asarray(each.resize((480, 480))) for each in (whole, whole.crop(CLOSE_UP))]
     finders = options.finders(FACE_MESH, YUNET_HALF, YUNET_WHOLE, DLIB, timed=True)
-    shapes, times = by_turns(finders, dict.fromkeys(finders, options.some([photo] * 100)), turn=10)
-    table(
-        ["One photo, 480 x 480", "Faces found", "ms"],
-        ([name, len(shapes[name][0]), f"{1e3 * np.median(times[name]):.1f}"] for name in finders),
-    )
-    commands = {name: [*LBF, "predict", PHOTO, "--model", name] for name in options.names}
+    finders |= {f"{name}, `limit=1`": partial(m.find, limit=1) for name, m in options.models.items()}
     if options.peers:
-        script = Path(__file__).with_name("one_photo.py")
-        commands |= {
-            FACE_MESH: [peers.mediapipe_python(), script, "mediapipe", PHOTO],
-            YUNET_WHOLE: [sys.executable, script, "yunet", PHOTO, peers.yunet_file()],
-            DLIB: [sys.executable, script, "dlib", PHOTO, peers.dlib_file()],
-        }
-    with one_core():
-        process_table(commands)
+        finders[FACE_MESH] = peers.face_mesh(video=False, most=1)
+    columns = []
+    for photo in photos:
+        shapes, times = by_turns(finders, dict.fromkeys(finders, options.some([photo] * 100)), 10)
+        assert all(len(own[0]) == 1 for own in shapes.values())
+        columns.append([f"{1e3 * np.median(own):.2f}" for own in times.values()])
+    table(
+        ["One photo of 480 x 480, ms", "A face of 85 pixels", "A face of 190"],
+        zip(finders, *columns, strict=True),
+    )
+
+
+def portraits(options: Options) -> None:
+    """The mean time for the one large face of many different portraits."""
+    paths = sorted((DATA / "open" / "faces").glob("[tp][sa]*/*"))[::5]  # tse and parliament
+    photos = [peers.rgb(lbf.read_image(path)) for path in options.some(paths)]
+    finders = {f"{name}, `limit=1`": partial(m.find, limit=1) for name, m in options.models.items()}
+    finders |= {FACE_MESH: peers.face_mesh(video=False, most=1)} if options.peers else {}
+    for find in finders.values():
+        find(photos[0])
+    shapes, times = by_turns(finders, dict.fromkeys(finders, photos))
+    width, height = np.median([photo.shape[1::-1] for photo in photos], axis=0)
+    table(
+        [f"Portraits of about {width:.0f} x {height:.0f}", f"Found, of {len(photos)}", "ms"],
+        ([name, sum(map(len, shapes[name])), f"{1e3 * times[name].mean():.2f}"] for name in finders),
+    )
 
 
 def background_scores(model: lbf.Model, scenes: Sequence[Any]) -> np.ndarray:
@@ -161,7 +177,7 @@ def scoring(options: Options) -> None:
     )
 
 
-SECTIONS = (wider, from_photos, one_face, scoring)
+SECTIONS = (wider, from_photos, one_face, portraits, scoring)
 
 if __name__ == "__main__":
     command.main(__doc__, SECTIONS)

@@ -22,7 +22,13 @@ from harness import DATA, MODELS, ROOT, one_core, photos_of, table, test_faces
 import lbf
 
 # What is timed, and the number of calls in a turn. The photos are spread over their sets.
-CALLS = {"align": 689, "align, colour": 689, "find, 300-W": 35, "find, WIDER": 15, "tracked frame": 300}
+CALLS = {
+    "align": 689,
+    "align, colour": 689,
+    "find, 300-W": 35,
+    "find, WIDER": 15,
+    "tracked frame": 300,
+}
 
 
 def prepare(work: str, model: lbf.Model) -> Callable[[], object]:

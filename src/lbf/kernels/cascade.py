@@ -211,7 +211,19 @@ def fit_cascade(
         anchor_points(points, landmarks, anchors)
         owners = recast(at(code, stage.landmarks_at), int32)
         nodes, trees = recast(at(code, stage.nodes_at), int32), stage.trees
-        walk_trees(channels, width, height, anchors, owners, nodes, trees, stage.tests, leaves, recast(at(code, stage.weights_at), int8), stage.rank)
+        walk_trees(
+            channels,
+            width,
+            height,
+            anchors,
+            owners,
+            nodes,
+            trees,
+            stage.tests,
+            leaves,
+            recast(at(code, stage.weights_at), int8),
+            stage.rank,
+        )
 
         # The global regression, which moves the points or else says something of them.
         result = points if stage.gives == MOVES else verdict

@@ -2,7 +2,8 @@
 
 A layer's weights are int32 (elements / 2 + 1, channels): the int16 weights of two neighbouring
 elements in each word, and then the bias. Where a layer is `doubled`, each two rows of that
-are interleaved into one, and the bias with zeros. The last layer has the 16 outputs that `constants` names.
+are interleaved into one, and the bias with zeros.
+The last layer has the 16 outputs that `constants` names.
 """
 
 from numpy import float32, int16, int32, int64, uint8

@@ -13,7 +13,6 @@ from lbf.kernels.jit import inline, kernel
 from lbf.kernels.pixels import brighten, sample_patch
 from lbf.kernels.records import IMAGE, ImageRecord
 from lbf.kernels.simd import (
-    recast,
     LANES,
     Pointer,
     at,
@@ -21,6 +20,7 @@ from lbf.kernels.simd import (
     load,
     pointer,
     prefetch,
+    recast,
     records,
     splat,
     store,
@@ -84,7 +84,19 @@ def walk_patches(
         _load_channels(pointer(patches[n]), width, height, planes)
         anchor_points(pointer(points[n]), points.shape[1] // 2, own)
         owners, lit = pointer(landmarks), pointer(leaves[n])
-        walk_trees(planes, width, height, own, owners, pointer(nodes), trees, tests, lit, recast(lit, int8), 0)
+        walk_trees(
+            planes,
+            width,
+            height,
+            own,
+            owners,
+            pointer(nodes),
+            trees,
+            tests,
+            lit,
+            recast(lit, int8),
+            0,
+        )
 
 
 @kernel

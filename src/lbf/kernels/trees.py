@@ -140,7 +140,9 @@ def walk_trees(
                 store(seconds, t, pixel_offsets(anchor, node, True, width, height))
             for t in range(0, count, LANES):
                 if level == tests - 1 and rank:
-                    _prefetch_leaves(at(weights, (start + t << tests) * rank), rank, tests, at(paths, t))
+                    _prefetch_leaves(
+                        at(weights, (start + t << tests) * rank), rank, tests, at(paths, t)
+                    )
                 first, second = (
                     gather(channels, firsts, t, uint8),
                     gather(channels, seconds, t, uint8),

@@ -11,27 +11,25 @@ from lbf.native.images import ImageRefs, describe
 from lbf.native.program import program_of
 from lbf.parameters.parameters import Parameters
 
-_FLOAT = np.dtype(np.float32)  # made once: `align` is counted in nanoseconds
 _FIRST_ROOM, _ROOM_GROWTH = 256, 8  # for found objects: a search that needs more is run again
 _MOST_KEPT = 1 << 26  # bytes of scratch that a model keeps for each thread between calls
 
 
 class Workspace:
-    """An image record and scratch memory, for one call at a time. The two fields are addresses."""
+    """The memory for one call at a time. `image`, `scratch` and `result` are addresses.
 
-    def __init__(self, size: int) -> None:
-        self._record = np.empty(1, IMAGE)
-        self.image, self.size = native.address_of(self._record), -1
+    `image` is that of the one in `records`, and `result` that of `row`.
+    """
+
+    def __init__(self, size: int, row: int) -> None:
+        self.records, self.row, self.size = np.empty(1, IMAGE), np.empty(row, np.float32), -1
+        self.image, self.result = native.address_of(self.records), native.address_of(self.row)
         self.make_room(size)
 
     def make_room(self, size: int) -> None:
         if size > self.size:
             self._memory = np.empty(size, np.uint8)
             self.scratch, self.size = native.address_of(self._memory), size
-
-    def describe(self, image: Any, box: Any) -> np.ndarray:
-        """Check and describe them. The result must be kept while the record is in use."""
-        return describe(self._record, 0, self.image, image, box)
 
 
 class Binding:
@@ -41,34 +39,34 @@ class Binding:
         self.program = program_of(parameters, host().is_wide)
         self.code = native.address_of(self.program)
         self._row = fit_layout(len(parameters.layout)).size
-        self._to_align = native.scratch_size(self.code, 0, 0)
         self._idle: list[Workspace] = []  # one for each thread at most
 
     def align(self, image: Any, box: Any) -> np.ndarray:
-        try:
+        try:  # as `_take`, but this is counted in nanoseconds
             space = self._idle.pop()
         except IndexError:
-            space = Workspace(self._to_align)
-        pixels, row = space.describe(image, box), np.empty(self._row, _FLOAT)
-        native.align_all(self.code, space.image, 1, space.scratch, row)
+            space = self.workspace()
+        image = describe(space.records, 0, space.image, image, box)  # kept during the call
+        native.align_all(self.code, space.image, 1, space.scratch, space.result)
+        row = space.row.copy()
         self._idle.append(space)
-        del pixels
         return row
 
     def align_many(self, images: ImageRefs, rows: np.ndarray) -> None:
-        space, records = self._take(self._to_align), native.address_of(images.records)
-        native.align_all(self.code, records, len(images), space.scratch, rows)
+        space, records = self._take(0), native.address_of(images.records)
+        native.align_all(self.code, records, len(images), space.scratch, native.address_of(rows))
         self._give_back(space)
 
     def align_from(self, image: ImageRefs, start: np.ndarray) -> np.ndarray:
         """`start` (L,) are the views' landmarks, as complex numbers."""
-        space, row = self._take(self._to_align), np.empty(self._row, _FLOAT)
-        record, points = native.address_of(image.records), start.astype(np.complex64)
-        native.align_from(self.code, record, points, space.scratch, row)
+        space, record = self._take(0), native.address_of(image.records)
+        points = np.ascontiguousarray(start, np.complex64)
+        native.align_from(self.code, record, points, space.scratch, space.result)
+        row = space.row.copy()
         self._give_back(space)
         return row
 
-    def find(self, image: ImageRefs, boxes: np.ndarray | None, *wanted: float) -> np.ndarray:
+    def find(self, image: ImageRefs, boxes: np.ndarray | None, *wanted: float) -> list[np.ndarray]:
         """`boxes` (N, 4) float64 replace the search. `wanted` are `runtime.finding.Wanted`."""
         width, height = image.sides
         given = (0, -1) if boxes is None else (native.address_of(boxes), len(boxes))
@@ -83,17 +81,23 @@ class Binding:
         self._give_back(space)
         return rows
 
-    def results(self, space: Workspace, count: int) -> np.ndarray:
-        """(count, size) what the last call has left in `space`."""
-        rows = np.empty((count, self._row), _FLOAT)
-        native.copy_results(self.code, space.image, space.scratch, count, rows)
+    def results(self, space: Workspace, count: int) -> list[np.ndarray]:
+        """What the last call has left in `space`."""
+        rows = []
+        for number in range(count):
+            native.copy_result(self.code, space.image, space.scratch, number, space.result)
+            rows.append(space.row.copy())
         return rows
+
+    def workspace(self) -> Workspace:
+        """A new one, with enough scratch to align."""
+        return Workspace(native.scratch_size(self.code, 0, 0), self._row)
 
     def _take(self, size: int) -> Workspace:
         try:
             space = self._idle.pop()
         except IndexError:
-            return Workspace(size)
+            space = self.workspace()
         space.make_room(size)
         return space
 

@@ -7,6 +7,8 @@ import numpy as np
 from lbf.kernels.constants import CACHE_LINE, LANES
 from lbf.kernels.records import whole_lines
 
+_HUGE_PAGE = 1 << 21  # bytes
+
 
 def pad(array: np.ndarray, multiple: int = LANES, spare: int = 0) -> np.ndarray:
     """A copy whose last axis is filled up with zeros to a multiple, and then by `spare` more."""
@@ -41,8 +43,13 @@ class Block:
         self.size += whole_lines(array.nbytes)
         return start
 
-    def join(self) -> np.ndarray:
-        block = aligned_bytes(self.size)
+    def join(self, on_huge_pages: bool = False) -> np.ndarray:
+        """NumPy asks Linux for huge pages from 4 MB on. They spare a fit many address lookups."""
+        if on_huge_pages and self.size > _HUGE_PAGE // 2:
+            pages = np.zeros((self.size // _HUGE_PAGE + 2) * _HUGE_PAGE, np.uint8)
+            block = pages[-pages.ctypes.data % _HUGE_PAGE :][: self.size]
+        else:
+            block = aligned_bytes(self.size)
         for start, array in self._arrays:
             block[start : start + array.nbytes] = array.ravel().view(np.uint8)
         return block

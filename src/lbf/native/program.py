@@ -100,7 +100,7 @@ def program_of(parameters: Parameters, wide: bool = False) -> np.ndarray:
         head["verifier_at"], to_look = place_network(block, detector.verifier, False, wide)
         head["detector_bytes"] = max(to_scan, to_look)
     head["size"] = block.size
-    return block.join()
+    return block.join(on_huge_pages=True)
 
 
 class _Use(NamedTuple):

@@ -2,7 +2,7 @@
 
 `compiler.entries` makes a built-in function of each. An `Address` is passed as an integer, and a
 `Buffer` as an array. `scratch` is as large as `scratch_size` says. Results stay in it until the
-next call, and `copy_results` fetches them.
+next call, and `copy_result` fetches them.
 """
 
 from numpy import complex64, float32, float64, int64, uint8
@@ -53,10 +53,10 @@ def _pixels(image: Address) -> int:
 
 
 @inline
-def _write_row(job: Job, shape: FitRecord, rows: Buffer, number: int) -> None:
+def _write_row(job: Job, shape: FitRecord, rows: Address, number: int) -> None:
     size = layout_of(job.model.reported).size
     for i in range(size):
-        recast(array_of(rows).address, float32)[number * size + i] = numbers_of(shape)[i]
+        recast(rows, float32)[number * size + i] = numbers_of(shape)[i]
 
 
 @holding_gil
@@ -95,7 +95,7 @@ def seal(code: Address) -> int:
 
 
 @for_python
-def align_all(code: Address, images: Address, count: int, scratch: Address, rows: Buffer) -> int:
+def align_all(code: Address, images: Address, count: int, scratch: Address, rows: Address) -> int:
     """Fill a row with the shape in the box of each of `count` images."""
     for n in range(count):
         shape, job = borrow(start_job(code, records(images, IMAGE)[n], scratch, 0, 0))
@@ -106,7 +106,7 @@ def align_all(code: Address, images: Address, count: int, scratch: Address, rows
 
 
 @for_python
-def align_from(code: Address, image: Address, start: Buffer, scratch: Address, row: Buffer) -> int:
+def align_from(code: Address, image: Address, start: Buffer, scratch: Address, row: Address) -> int:
     """Fill `row` with the shape from the complex64 points `start`."""
     shape, job = borrow(start_job(code, _image(image), scratch, 0, 0))
     fit_from_points(job, recast(array_of(start).address, complex64), shape)
@@ -139,11 +139,10 @@ def find(
 
 
 @holding_gil
-def copy_results(code: Address, image: Address, scratch: Address, count: int, rows: Buffer) -> int:
+def copy_result(code: Address, image: Address, scratch: Address, number: int, row: Address) -> int:
     job = resume_job(code, _image(image), scratch)
-    for n in range(count):
-        _write_row(job, result_fit(job, n), rows, n)
-    return count
+    _write_row(job, result_fit(job, number), row, 0)
+    return 0
 
 
 @holding_gil

@@ -12,9 +12,9 @@ from lbf.geometry.boxes import as_boxes
 from lbf.kernels.records import ID
 from lbf.model.model import Model
 from lbf.model.shape import Shape
-from lbf.native.binding import Workspace
-from lbf.native.images import NO_BOX
+from lbf.native.images import NO_BOX, describe
 
+_INTEGER = np.dtype(np.int32)
 MOST_OBJECTS = 1024  # at once; memory is only touched for those that there are
 
 
@@ -52,7 +52,7 @@ class Tracker:
         self._state = native.address_of(self._memory)
         settings = fps, bool(smooth), min_size or 0, least_score, bool(detector), bool(thorough)
         native.tracker_start(code, self._state, MOST_OBJECTS, *settings)
-        self._space, self._pixels = Workspace(0), 0
+        self._space, self._pixels = self._binding.workspace(), 0
 
     def reset(self) -> None:
         """Forget all objects, as after a seek. The next frame is searched whole."""
@@ -61,7 +61,7 @@ class Tracker:
     def update(self, frame: Any, time: float | None = None) -> list[Shape]:
         """The shapes in the next frame, by rising id. `time` is the frame's, in seconds."""
         binding, space = self._binding, self._space
-        pixels = space.describe(frame, NO_BOX)
+        pixels = describe(space.records, 0, space.image, frame, NO_BOX)
         if time is not None and not math.isfinite(time):
             raise InputError(f"the time {time} is not a number of seconds")
         if (area := len(pixels) * pixels.shape[1]) > self._pixels:
@@ -72,9 +72,7 @@ class Tracker:
         if count < 0 and self._detector:
             boxes = as_boxes(self._detector(frame))
             count = native.track_boxes(*given, native.address_of(boxes), len(boxes))
-        rows = binding.results(space, count)
-        ids = rows.view(np.int32)
-        return [Shape(rows[n], ids.item(n, ID)) for n in range(count)]
+        return [Shape(row, row.view(_INTEGER).item(ID)) for row in binding.results(space, count)]
 
     def __reduce__(self) -> Any:
         raise TypeError("a Tracker cannot be copied or pickled: make a new one")
