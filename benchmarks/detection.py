@@ -1,9 +1,7 @@
 """`find` and the score, beside YuNet, MediaPipe and dlib."""
 
-import sys
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import command
@@ -13,13 +11,10 @@ from alignment import official_errors
 from command import Options
 from harness import (
     DATA,
-    LBF,
     PHOTO,
     by_split,
     by_turns,
-    one_core,
     photos_of,
-    process_table,
     table,
     test_faces,
 )
@@ -91,7 +86,9 @@ def one_face(options: Options) -> None:
     whole = Image.open(PHOTO)
     photos = [np.asarray(each.resize((480, 480))) for each in (whole, whole.crop(CLOSE_UP))]
     finders = options.finders(FACE_MESH, YUNET_HALF, YUNET_WHOLE, DLIB, timed=True)
-    finders |= {f"{name}, `limit=1`": partial(m.find, limit=1) for name, m in options.models.items()}
+    finders |= {
+        f"{name}, `limit=1`": partial(m.find, limit=1) for name, m in options.models.items()
+    }
     if options.peers:
         finders[FACE_MESH] = peers.face_mesh(video=False, most=1)
     columns = []
@@ -117,7 +114,10 @@ def portraits(options: Options) -> None:
     width, height = np.median([photo.shape[1::-1] for photo in photos], axis=0)
     table(
         [f"Portraits of about {width:.0f} x {height:.0f}", f"Found, of {len(photos)}", "ms"],
-        ([name, sum(map(len, shapes[name])), f"{1e3 * times[name].mean():.2f}"] for name in finders),
+        (
+            [name, sum(map(len, shapes[name])), f"{1e3 * times[name].mean():.2f}"]
+            for name in finders
+        ),
     )
 
 

@@ -137,7 +137,7 @@ def _run_layer(
 def run_network(
     code: Pointer[uint8],
     network: NetworkRecord,
-    source: tuple[ImageRecord, LayerRecord, Frame, int],
+    source: tuple[ImageRecord, Frame, int],
     width: int,
     height: int,
     scratch: Pointer[uint8],
@@ -206,7 +206,7 @@ def window_on(network: NetworkRecord, pose: Frame) -> Frame:
 def scan_with_network(
     code: Pointer[uint8],
     network: NetworkRecord,
-    source: tuple[ImageRecord, LayerRecord, Frame, int],
+    source: tuple[ImageRecord, Frame, int],
     tile: Tile,
     least: float,
     scratch: Pointer[uint8],

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -53,13 +54,19 @@ class Tracker:
         settings = fps, bool(smooth), min_size or 0, least_score, bool(detector), bool(thorough)
         native.tracker_start(code, self._state, MOST_OBJECTS, *settings)
         self._space, self._pixels = self._binding.workspace(), 0
+        self._lock = RLock()  # two threads in the same memory could crash the process
 
     def reset(self) -> None:
         """Forget all objects, as after a seek. The next frame is searched whole."""
-        native.tracker_reset(self._state)
+        with self._lock:
+            native.tracker_reset(self._state)
 
     def update(self, frame: Any, time: float | None = None) -> list[Shape]:
         """The shapes in the next frame, by rising id. `time` is the frame's, in seconds."""
+        with self._lock:
+            return self._update(frame, time)
+
+    def _update(self, frame: Any, time: float | None) -> list[Shape]:
         binding, space = self._binding, self._space
         pixels = describe(space.records, 0, space.image, frame, NO_BOX)
         if time is not None and not math.isfinite(time):
