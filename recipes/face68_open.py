@@ -7,7 +7,7 @@ done again only if that file is gone or older than what it was made from.
 
 import argparse
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -53,7 +53,7 @@ PLAN = Plan(
         "samples": 1000,
         "judge_samples": 1000,
         "visibility_trees": 16,
-        "network_windows": 6_000_000,
+        "network_windows": 5_000_000,
     },
     cascades={
         "preset": "accurate",
@@ -100,8 +100,8 @@ def is_newer(path: Path, others: Sequence[Path]) -> bool:
     return path.exists() and all(path.stat().st_mtime >= each.stat().st_mtime for each in others)
 
 
-def make(folder: Path, photos: Sequence[Path], terms: str, plan: Plan = PLAN) -> Path:
-    """Run the steps that are due, and return the model's file."""
+def make(folder: Path, photos: Mapping[Path, Path], terms: str, plan: Plan = PLAN) -> Path:
+    """Run the steps that are due, and return the model's file. `photos` map to their folders."""
     (folder / "pictures").mkdir(parents=True, exist_ok=True)
     backgrounds = list(list_images(OPEN / "backgrounds"))
     listing, names = folder / "photos.txt", "\n".join(map(ascii, map(str, photos)))
@@ -153,8 +153,11 @@ def main() -> None:
     given = parser.parse_args()
     if bool(given.photos) != bool(given.terms):
         parser.error("--photos and --terms go together, so that the model states all of its data")
-    folders = [OPEN / "faces", *given.photos]
-    photos = [path.resolve() for folder in folders for path in list_images(folder)]
+    folders = [*sorted((OPEN / "faces").iterdir()), *given.photos]
+    photos = {path.resolve(): folder for folder in folders for path in list_images(folder)}
+    for folder in folders:
+        if not folder.is_dir() or folder not in photos.values():
+            parser.error(f"{folder}: this is not a folder with photos of its own")
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     make(given.folder, photos, f"{TERMS}\n- Added photos: {given.terms}" if given.terms else TERMS)
 

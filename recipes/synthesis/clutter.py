@@ -39,6 +39,7 @@ def collage(
     """A square picture. `cutouts` are grey with alpha, such as people without their faces."""
     picture = piece_of(photos, (side, side), rng)
     for _ in range(int(rng.uniform(0.2, 1) * side**2 / 1500)):
+        # Most things are small: from about a third of the smallest face to four times it.
         size = np.exp(rng.uniform(np.log(14), np.log(150)) + rng.normal(0, 0.35, 2)).astype(int) + 4
         corner = (rng.random(2) * side - size / 2).astype(int).tolist()
         kind, size = rng.random(), tuple(size.tolist())

@@ -15,7 +15,7 @@ from lbf.formats.boxes import BoxedImage
 from lbf.geometry.boxes import bounds
 from synthesis import clutter
 from synthesis.head import Head, HeadFitter
-from synthesis.pictures import SIDE, Picture, as_taken, draw_picture
+from synthesis.pictures import SIDE, as_taken, draw_picture
 from synthesis.portraits import Portrait
 from synthesis.sitter import Sitter
 
@@ -65,7 +65,8 @@ def make_pictures(
     sizes = Counter(portrait.folder for portrait in portraits)
     shares = np.array([sizes[portrait.folder] ** -0.5 for portrait in portraits])
 
-    def draw(number: int) -> list[Picture]:
+    def draw(number: int) -> list[tuple[np.ndarray, ...]]:
+        """Save the pictures of one portrait, and return their labels."""
         own = np.random.default_rng([1, number])
         sitter = sitter_of(portraits[number], own)
         pictures = [as_taken(sitter, fitter)]
@@ -76,10 +77,10 @@ def make_pictures(
         for version, picture in enumerate(pictures):
             quality = int(own.integers(70, 96)) if version else 95
             Image.fromarray(picture.image).save(folder / f"{number}-{version}.jpg", quality=quality)
-        return [picture._replace(image=None) for picture in pictures]
+        return [(each.points, each.irises, each.visible) for each in pictures]
 
     drawn = parallel_map(draw, range(len(portraits)), None)
-    _, points, irises, visible = zip(*(each for own in drawn for each in own), strict=True)
+    points, irises, visible = zip(*(each for own in drawn for each in own), strict=True)
     names = [(n, version) for n, own in enumerate(drawn) for version in range(len(own))]
     with replacing(output) as scratch:
         np.savez(

@@ -17,7 +17,8 @@ _EYES, _INNER_LIPS = (slice(36, 42), slice(42, 48)), slice(60, 68)
 _HOLE_REACH = 3  # the farthest that a hole's edge lies from the middle of its eye or mouth
 _THROAT = 3  # behind the lips, where the mouth's hole is closed
 _DEPTH_TRUST = 0.3  # of MediaPipe's depths, beside its x and y
-_IDENTITY_RIDGE, _EXPRESSION_RIDGE = 0.1, 0.5
+_IDENTITY_RIDGE, _EXPRESSION_RIDGE = 0.1, 0.5  # strong enough to keep the head plausible
+_BEND_REACH = 4  # over which the bend towards one point of the mesh dies away
 
 
 class Camera(NamedTuple):
@@ -144,7 +145,9 @@ class HeadFitter:
 
         # Distances are taken with the mouth open, so that one lip does not drag the other along.
         apart = head.mean + 0.5 * head.expressions["jawOpen"]
-        kernel = np.exp(-np.linalg.norm(apart[:, None] - apart[self._handles], axis=-1) / 4)
+        kernel = np.exp(
+            -np.linalg.norm(apart[:, None] - apart[self._handles], axis=-1) / _BEND_REACH
+        )
         between = kernel[self._handles] + 1e-4 * np.eye(len(self._handles))
         self._spread = (kernel @ np.linalg.inv(between)).astype(np.float32)
 

@@ -1,4 +1,8 @@
-"""New pictures of a sitter, with their labels."""
+"""New pictures of a sitter, with their labels.
+
+Places on the head are in the centimetres of `head`, and grey levels run from 0 to 1. The ranges
+that things are drawn from were set by looking at the pictures: they need only be plausible.
+"""
 
 from typing import NamedTuple
 
@@ -42,6 +46,7 @@ def draw_picture(
     skin, hair, is_hair = _own_levels(sitter, head.mean, rng)
     headwear = looks.draw_headwear(head.mean, hair, rng)
     vertices = looks.draw_proportions(head, sitter.vertices + expression.offsets, rng)
+    # Headwear stands off the head sideways, and on its crown upwards.
     outwards = head.mean * [1, 0, 1] + [0, -1, 0] * ramp(head.mean[:, 1:2], -9, -14) * 9
     outwards /= np.linalg.norm(outwards, axis=1, keepdims=True) + 1e-6
     vertices += (headwear.lift[:, None] * outwards).astype(np.float32)
@@ -67,8 +72,9 @@ def draw_picture(
 
     in_cm = (seen - camera.shift) / _PIXELS_PER_CM
     light, gloss = looks.draw_light(in_cm.astype(np.float32), directions, head.triangles, rng)
+    # The exposure suits the brighter part of the face, as a camera's would.
     light /= np.quantile(light[(directions[:, 2] < -0.3) & (head.mean[:, 2] < 0)], 0.88)
-    opacity = ramp(head.mean[:, 1], 12, 9)
+    opacity = ramp(head.mean[:, 1], 12, 9)  # the neck fades into the photo's collar
     values = np.column_stack([sitter.seen, trust, levels, light, gloss, opacity]).astype(np.float32)
     depths, drawn = rasterise(seen, head.triangles, values, SIDE, SIDE)
 
@@ -90,9 +96,8 @@ def _own_levels(
     """The grey levels (V,) of skin and of hair where the photo shows neither, and which is hair."""
     _, y, z = mean.T
     grain = rng.standard_normal(len(mean), np.float32)
-    waves = np.sin(mean @ rng.normal(0, [[0.8], [0.4], [0.8]], (3, 4)) + rng.uniform(0, 6, 4)).sum(
-        axis=1
-    )
+    directions, phases = rng.normal(0, [[0.8], [0.4], [0.8]], (3, 4)), rng.uniform(0, 6, 4)
+    waves = np.sin(mean @ directions + phases).sum(axis=1)
     skin = sitter.skin * rng.uniform(0.7, 0.95) * (1 + 0.02 * grain + 0.03 * waves)
     hair = (sitter.hair + 0.02) * np.exp(0.12 * grain + 0.12 * waves)
     # The hairline passes the temple, goes round the ear and down to the nape; long hair hides both.
@@ -155,12 +160,14 @@ def _paint_head(
     exposure: float,
     rng: np.random.Generator,
 ) -> None:
+    """Paint the `covered` pixels, by the values that `draw_picture` has `drawn` there."""
     xs, ys, zs, trust, levels, light, gloss, opacity = drawn[covered].T.copy()
     hidden = behind(sitter.depths, np.column_stack([xs, ys, zs])) / sitter.camera.scale
     trust *= ramp(hidden, 2, 1) * sample(sitter.matte, xs, ys)
     levels += trust * (sample(sitter.photo, xs, ys) - levels)
     alpha = np.zeros_like(image)
     alpha[covered] = opacity
+    # A soft outline, or the networks would tell these heads by their jagged edges.
     soft = ramp(blurred(alpha, rng.uniform(0.6, 1.4)), 0.4, 1)[covered]
     image[covered] += soft * (exposure * levels * light + gloss - image[covered])
 
@@ -174,6 +181,7 @@ def _labels(
     def shown(vertices: np.ndarray) -> np.ndarray:
         return (behind(depths, seen[vertices]) < _HIDDEN * camera.scale) & (cover[vertices] < 0.5)
 
+    # The jaw line counts as seen for as long as it lies on the outline.
     half, steps = JAW // 2, np.linspace(0, 1, JAW // 2 + 1)
     rim = fitter.rings[0]
     far, far_rim = (

@@ -5,7 +5,8 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ _LONGEST_SIDE = 2048  # pixels: MediaPipe finds only faces that fill a good part
 
 
 class Portrait(NamedTuple):
-    """As `mediapipe_labels.py` describes it. folder: the one that its photo is in."""
+    """As `mediapipe_labels.py` describes it. folder: the source that its photo is from."""
 
     photo: np.ndarray
     matte: np.ndarray
@@ -28,7 +29,7 @@ class Portrait(NamedTuple):
     folder: Path
 
 
-def label(photos: Sequence[Path], output: Path) -> None:
+def label(photos: Iterable[Path], output: Path) -> None:
     python = os.environ.get("LBF_MEDIAPIPE", sys.executable)
     script = Path(__file__).with_name("mediapipe_labels.py")
     with replacing(output) as scratch:
@@ -41,13 +42,17 @@ def label(photos: Sequence[Path], output: Path) -> None:
             raise RuntimeError(f"{python} could not run {script}: its messages are above")
 
 
-def read_portraits(photos: Sequence[Path], labels: Path) -> list[Portrait]:
-    """Those of `photos` in which `label` found one face."""
+def read_portraits(photos: Mapping[Path, Path], labels: Path) -> list[Portrait]:
+    """Those of `photos` in which `label` found one face. Each maps to its source's folder."""
     with np.load(labels) as found:
         portraits = [
-            Portrait(found[f"photo{n}"], found[f"matte{n}"], found[f"mesh{n}"], path.parent)
-            for n, path in enumerate(photos)
+            Portrait(found[f"photo{n}"], found[f"matte{n}"], found[f"mesh{n}"], folder)
+            for n, folder in enumerate(photos.values())
             if f"mesh{n}" in found
         ]
-    log.info("MediaPipe found exactly one face in %d of %d photos.", len(portraits), len(photos))
+    used = Counter(portrait.folder for portrait in portraits)
+    for folder, count in Counter(photos.values()).items():
+        log.info("%s: MediaPipe found one face in %d of %d photos.", folder, used[folder], count)
+        if not used[folder]:
+            raise lbf.InputError(f"{folder}: MediaPipe found no photo of just one face here")
     return portraits

@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+FAR = 1e6  # the depth where there is no triangle
+
 
 @numba.njit(nogil=True, fastmath=True)
 def rasterise(
@@ -10,7 +12,7 @@ def rasterise(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The nearest depth at each pixel (H, W), and the vertices' `values` (V, K) there (H, W, K).
 
-    vertices: (V, 3) in pixels, with z away. The depth is infinite where there is no triangle.
+    vertices: (V, 3) in pixels, with z away.
     """
     depths = np.full((height, width), np.float32(FAR))
     drawn = np.zeros((height, width, values.shape[1]), np.float32)
@@ -35,9 +37,6 @@ def rasterise(
                         mixed = of_a * values[a, k] + of_b * values[b, k] + of_c * values[c, k]
                         drawn[y, x, k] = mixed
     return depths, drawn
-
-
-FAR = 1e6
 
 
 def depth_map(vertices: np.ndarray, triangles: np.ndarray, height: int, width: int) -> np.ndarray:

@@ -64,6 +64,7 @@ class Sitter:
 
         facing = -normals(seen, head.triangles)[:, 2]
         levels, shares = (sample(each, *seen.T[:2].copy()) for each in (photo, matte))
+        # The crown lies more than 11.5 centimetres above the head's origin.
         scalp = (head.mean[:, 1] < -11.5) & (shares > 0.5)
         return cls(
             photo,
