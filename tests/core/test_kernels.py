@@ -1,5 +1,7 @@
 """The kernels against the oracle."""
 
+import ctypes
+import mmap
 import os
 import subprocess
 import sys
@@ -85,6 +87,24 @@ def test_patches_that_lie_inside_the_image_or_just_leave_it(rng, colours, step):
     t = complex(*rng.integers(15, 55, 2)) - a * (16 + 16j)
     got = cut(image, a, t, Patch(32, 32, 16, 1))
     assert np.array_equal(got, oracle.cut(image, a, t, 32, 32, 1))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="guards pages by mprotect")
+@pytest.mark.parametrize("colours", [1, 3, 4])
+@pytest.mark.parametrize("at_end", [False, True])
+def test_no_call_reads_past_an_image(fast, colours, at_end):
+    page, rng = mmap.PAGESIZE, np.random.default_rng(0)
+    pages = np.frombuffer(mmap.mmap(-1, 34 * page), np.uint8)
+    for guard in (pages[:page], pages[-page:]):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard.ctypes.data), page, 0) == 0
+    room = pages[page:-page]
+    for height, width in [(1, 1), (1, 2), (2, 1), (64, 64), (49, 81), (80, 33)]:
+        size = height * width * colours
+        image = (room[-size:] if at_end else room[:size]).reshape(height, width, colours)
+        image[:] = rng.integers(256, size=image.shape)
+        for view in (image, image[::-1, ::-1], image[..., 2::-1]):
+            assert len(fast.find(view, min_size=16, min_score=0.9)) == 0
+            assert fast.align(view, (-9, -9, width + 9, height + 9)).score < 0.9
 
 
 @given(seeds, st.sampled_from([1, 2, 9, 127, 128, 129, 256]), st.sampled_from([0, 1, 128, 255]))

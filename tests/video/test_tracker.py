@@ -142,3 +142,15 @@ def test_a_steady_pan_is_no_cut(fast, photo, speed):
     for number in range(40):
         tracker.update(scenery[:, speed * number :][:, :320])
     assert searched[0] == 0 and max(searched) <= 2  # its start can pass for one
+
+
+@pytest.mark.parametrize("start", [20, 24, 29])
+def test_a_small_newcomer_is_found_in_half_a_second(bundled, film, photo, start):
+    """It changes too little of the picture to count as a cut."""
+    tracker, small = lbf.Tracker(bundled), photo[30:210:2, 140:310:2, 1]
+    for n in range(start + 13):
+        frame = film((10, 50))
+        if n >= start:
+            frame[190:280, 400:485] = small
+        shapes = tracker.update(frame)
+    assert [shape.id for shape in shapes] == [0, 1]

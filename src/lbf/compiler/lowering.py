@@ -17,7 +17,7 @@ def portable_bitcode() -> bytes:
     callees: list[Any] = []
 
     class Unlinked(codegen.JITCodeLibrary):
-        """Numba copies every function into all of its callers, which would triple the time."""
+        """Numba's own copies every function into all of its callers, which triples the time."""
 
         def add_linking_library(self, library: Any) -> None:
             library._ensure_finalized()

@@ -14,19 +14,8 @@ PYTHON_CALLS = (
 _OURS = "_ZN3lbf"  # how Numba's names of our functions begin
 # The modules that nearly all time is spent in. The rest is optimised for size, which more than
 # halves the code and the wait for it.
-_FOR_SPEED = tuple(
-    f"{_OURS}7kernels{len(name)}{name}"
-    for name in (
-        "cascade",
-        "channels",
-        "convolution",
-        "frames",
-        "network",
-        "pixels",
-        "scan",
-        "trees",
-    )
-)
+_HOT = ["cascade", "channels", "convolution", "frames", "network", "pixels", "scan", "trees"]
+_FOR_SPEED = tuple(f"{_OURS}7kernels{len(name)}{name}" for name in _HOT)
 
 
 class Target(NamedTuple):
@@ -39,6 +28,7 @@ class Target(NamedTuple):
 
     @property
     def is_wide(self) -> bool:
+        """Whether it has 32 vector registers of 512 bits."""
         return "+avx512bw" in self.features
 
 
@@ -74,7 +64,8 @@ def machine_for(target: Target) -> Any:
 def prepare(portable: bytes) -> bytes:
     """Bitcode with the entry points for Python, optimised for no CPU in particular.
 
-    Its loops are not vectorised yet. All 64-bit targets lay its data out alike.
+    All 64-bit targets lay its data out alike. The hot loops are written with vectors, so
+    vectorising the rest for each CPU would triple the wait and gain nothing that can be measured.
     """
     target = Target(llvm.get_process_triple(), jit=True)
     return _optimised(portable, target, vectorise=False).as_bitcode()
@@ -97,15 +88,16 @@ def _parse(bitcode: bytes, target: Target, machine: Any) -> Any:
     return module
 
 
+def _is_entry(name: str, target: Target) -> bool:
+    for_python = name.startswith(PYTHON_PREFIX)
+    return for_python if target.jit else name.startswith(C_PREFIX) and not for_python
+
+
 def _optimised(portable: bytes, target: Target, vectorise: bool) -> Any:
     machine = machine_for(target)
     module = _parse(portable, target, machine)
     for value in (*module.functions, *module.global_variables):
-        is_entry = value.name.startswith(C_PREFIX)
-        if not (
-            value.is_declaration
-            or (is_entry and value.name.startswith(PYTHON_PREFIX) == target.jit)
-        ):
+        if not (value.is_declaration or _is_entry(value.name, target)):
             value.linkage = "internal"
     for function in module.functions:
         inlined = b"alwaysinline" in b" ".join(function.attributes)
