@@ -64,11 +64,11 @@ def machine_for(target: Target) -> Any:
 def prepare(portable: bytes) -> bytes:
     """Bitcode with the entry points for Python, optimised for no CPU in particular.
 
-    All 64-bit targets lay its data out alike. The hot loops are written with vectors, so
-    vectorising the rest for each CPU would triple the wait and gain nothing that can be measured.
+    All 64-bit targets lay its data out alike. The hot loops are written with vectors, and the rest
+    get 128 bits. Optimising again for each CPU would triple the wait, for no measurable gain.
     """
     target = Target(llvm.get_process_triple(), jit=True)
-    return _optimised(portable, target, vectorise=False).as_bitcode()
+    return _optimised(portable, target).as_bitcode()
 
 
 def specialise(prepared: bytes, target: Target) -> bytes:
@@ -79,7 +79,7 @@ def specialise(prepared: bytes, target: Target) -> bytes:
 
 def for_c(portable: bytes, target: Target) -> Any:
     """An optimised module with the entry points for C."""
-    return _optimised(portable, target, vectorise=True)
+    return _optimised(portable, target)
 
 
 def _parse(bitcode: bytes, target: Target, machine: Any) -> Any:
@@ -93,7 +93,7 @@ def _is_entry(name: str, target: Target) -> bool:
     return for_python if target.jit else name.startswith(C_PREFIX) and not for_python
 
 
-def _optimised(portable: bytes, target: Target, vectorise: bool) -> Any:
+def _optimised(portable: bytes, target: Target) -> Any:
     machine = machine_for(target)
     module = _parse(portable, target, machine)
     for value in (*module.functions, *module.global_variables):
@@ -106,7 +106,7 @@ def _optimised(portable: bytes, target: Target, vectorise: bool) -> Any:
             if not function.name.startswith(_FOR_SPEED):
                 function.add_function_attribute("optsize")
     options = llvm.create_pipeline_tuning_options(speed_level=3)
-    options.loop_vectorization = options.slp_vectorization = vectorise
+    options.loop_vectorization = options.slp_vectorization = True
     builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(module, builder)
     return module

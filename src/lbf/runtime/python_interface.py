@@ -12,7 +12,7 @@ from lbf.kernels.painting import ink_segment, warp
 from lbf.kernels.pixels import is_usable
 from lbf.kernels.pyramid import Region
 from lbf.kernels.records import IMAGE, PROGRAM, FitRecord, ImageRecord
-from lbf.kernels.simd import at, recast, records, stack
+from lbf.kernels.simd import LANES, at, load, recast, records, stack, store
 from lbf.runtime.aligning import fit_box, fit_from_points
 from lbf.runtime.entry import Address, Buffer, array_of, for_python, holding_gil
 from lbf.runtime.finding import Wanted, find_in_boxes, find_objects
@@ -55,8 +55,9 @@ def _pixels(image: Address) -> int:
 @inline
 def _write_row(job: Job, shape: FitRecord, rows: Address, number: int) -> None:
     size = layout_of(job.model.reported).size
-    for i in range(size):
-        recast(rows, float32)[number * size + i] = numbers_of(shape)[i]
+    row = at(recast(rows, float32), number * size)
+    for i in range(0, size, LANES):  # a row is never shorter than a vector
+        store(row, min(i, size - LANES), load(numbers_of(shape), min(i, size - LANES), LANES))
 
 
 @holding_gil
