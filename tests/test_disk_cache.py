@@ -30,7 +30,14 @@ class Copy:
         self.kernels = root / "lbf" / "kernels"
         (self.kernels / "inner").mkdir(parents=True)
         (root / "lbf" / "__init__.py").touch()
-        for name in ("__init__.py", "jit.py", "disk_cache.py", "sources.py", "store.py"):
+        for name in (
+            "__init__.py",
+            "jit.py",
+            "disk_cache.py",
+            "sources.py",
+            "store.py",
+            "forking.py",
+        ):
             shutil.copy(Path(lbf.__file__).parent / "kernels" / name, self.kernels)
         (self.kernels / "toy.py").write_text(KERNEL)
         self.step = self.kernels / "inner" / "step.py"

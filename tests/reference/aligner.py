@@ -118,7 +118,9 @@ class Aligner:
         """A fit with less noise, for an object that moves too fast for smoothing to help."""
         return fit.blend(self.fitter.refit(image, fit, policy.STEADY_FITS), policy.STEADY_FITS)
 
-    def recover(self, image: ImageRefs, before: Pose, facing: int, doubtful: Pose) -> Fits:
+    def recover(
+        self, image: ImageRefs, before: Pose, facing: int, doubtful: Pose, least: float
+    ) -> Fits:
         """The best fit around a tracked object's last pose, or where a doubtful fit ended.
 
         There is none if the verifier sees no object there.
@@ -130,7 +132,7 @@ class Aligner:
             np.append(doubtful.axis, shifted.axis), np.append(doubtful.origin, shifted.origin)
         )
         if self.verifier:
-            demand = Demand(policy.KEEP, expected=True)
+            demand = Demand(least, expected=True)
             found = self.verifier.confirm(image, places[:1], demand)  # this is mostly enough
             return found if len(found) else self.verifier.confirm(image, places[1:], demand)[:1]
         facings = self._facings if self._two_hands else np.array([facing])  # it can turn round

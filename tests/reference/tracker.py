@@ -129,7 +129,7 @@ class Tracker:
         # The last score can be a verifier's, which is kinder. That only prompts a second look.
         least = max(policy.SCORE_DROP * track.fit.score, trusted)
         if moved > policy.JUMP or fit.score < least:
-            fit = aligner.recover(image, track.pose, fit.facing, pose)
+            fit = aligner.recover(image, track.pose, fit.facing, pose, self._keep)
             pose = self._pose(fit) if len(fit) else pose
         elif other := aligner.hand_over(image, fit, pose):
             fit, pose = other, self._pose(other)
@@ -151,7 +151,9 @@ class Tracker:
         for track in sorted(self._tracks, key=lambda track: track.lost):
             gap = abs(pose.origin - track.pose.origin) / track.pose.size
             zoom = max(pose.size / track.pose.size, track.pose.size / pose.size)
-            if not track.lost and gap < policy.SAME_OBJECT:
+            if not track.lost and (
+                gap < policy.SAME_OBJECT or not (self._model.finder or self._detector)
+            ):
                 if self._aligner.verifier:  # its score says little of a fit, so ask the judge
                     fit = self._fitter.refit(image, fit)
                     pose = self._pose(fit)

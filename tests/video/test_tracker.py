@@ -154,3 +154,28 @@ def test_a_small_newcomer_is_found_in_half_a_second(bundled, film, photo, start)
             frame[190:280, 400:485] = small
         shapes = tracker.update(frame)
     assert [shape.id for shape in shapes] == [0, 1]
+
+
+@pytest.mark.parametrize("start", [20, 31, 42])
+def test_a_newcomer_on_its_side_is_found_in_three_rounds(fast, photo, start):
+    tracker, head = lbf.Tracker(fast), photo[30:210, 140:310, 1]
+    frame = np.full((480, 900), 120, np.uint8)
+    frame[20:200, 20:190] = head
+    for n in range(start + 35):
+        frame[280:450, 650:830] = np.rot90(head) if n >= start else 120
+        shapes = tracker.update(frame)
+    assert len(shapes) == 2
+
+
+@pytest.mark.parametrize("times", [(0, 5e-324, 1e-9, 1), (0, 1e308, 1.7e308, 1.7e308)])
+def test_any_times_give_finite_points(fast, film, times):
+    tracker = lbf.Tracker(fast)
+    for n, time in enumerate(times):
+        (shape,) = tracker.update(film((50 + n, 50)), time)
+        assert np.isfinite(shape.points).all()
+
+
+def test_a_detector_cannot_call_its_own_tracker(fast, film):
+    tracker = lbf.Tracker(fast, detector=lambda frame: tracker.update(frame))
+    with pytest.raises(lbf.InputError, match="in use"):
+        tracker.update(film((50, 50)))

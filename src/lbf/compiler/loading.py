@@ -1,7 +1,6 @@
 """Loading the runtime's machine code into this process. It needs LLVM's loader, but not Numba."""
 
 import ctypes
-import os
 import threading
 from typing import Any
 
@@ -9,6 +8,7 @@ from llvmlite import binding as llvm
 
 from lbf.compiler import targets
 from lbf.compiler.building import BUILDER
+from lbf.kernels import forking
 
 _FASTCALL = 0x80  # METH_FASTCALL
 _LOCK = threading.Lock()
@@ -67,7 +67,4 @@ def _load() -> Any:
 
 
 native: Any = _Runtime()
-if hasattr(os, "register_at_fork"):  # a child must not find the lock held
-    os.register_at_fork(
-        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release
-    )
+forking.hold_across_fork(forking.LOADER, _LOCK)

@@ -4,7 +4,6 @@ No kernel can allocate. All memory, scratch included, is an argument, which Pyth
 during the call. Python also checks the arguments, and kernels trust them.
 """
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +13,7 @@ from llvmlite.binding import ffi
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
+from lbf.kernels import forking
 from lbf.kernels.disk_cache import DiskCache, is_keyed
 from lbf.kernels.store import announce_compiling
 
@@ -63,19 +63,6 @@ class _Notice(event.Listener):
         pass
 
 
-def _pause_compiler() -> None:
-    """Wait for other threads to leave Numba and LLVM: a forked child would find them locked."""
-    global_compiler_lock.acquire()
-    ffi.lib._lock.__enter__()
-
-
-def _resume_compiler() -> None:
-    ffi.lib._lock.__exit__()
-    global_compiler_lock.release()
-
-
 event.register("numba:compile", _Notice())
-if hasattr(os, "register_at_fork"):  # Windows does not fork
-    os.register_at_fork(
-        before=_pause_compiler, after_in_parent=_resume_compiler, after_in_child=_resume_compiler
-    )
+forking.hold_across_fork(forking.NUMBA, global_compiler_lock)
+forking.hold_across_fork(forking.LLVM, ffi.lib._lock)

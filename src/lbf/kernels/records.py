@@ -1,4 +1,4 @@
-"""The layouts of the memory that Python shares with the kernels. No other module knows them.
+"""The layouts of the memory that Python shares with compiled code.
 
 A record is declared as a class of named numbers. `dtype_of` makes the NumPy structured type that
 both sides use, so Python writes `images["height"]` where a kernel reads `image.height`.

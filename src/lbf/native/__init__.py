@@ -1,1 +1,1 @@
-"""From Python to the compiled runtime: its machine code, and models and images as it takes them."""
+"""Models and images as the compiled runtime takes them, and the memory for its calls."""

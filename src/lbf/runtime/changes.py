@@ -1,5 +1,6 @@
 """What has changed in a video's picture, judged by a thumbnail of a few hundred single pixels."""
 
+import math
 from typing import NamedTuple
 
 from numpy import float32, int32, uint8
@@ -52,7 +53,7 @@ def note_changes(job: Job, tracker: TrackerRecord) -> bool:
         if first:
             store(last, i, load(new, i, LANES))
             store(resting, i, load(new, i, LANES))
-            store(rests, i, splat(policy.SWEEP_SECONDS, float32, LANES))
+            store(rests, i, splat(math.inf, float32, LANES))
         now, before = convert(load(new, i, LANES), int32), convert(load(last, i, LANES), int32)
         changes += maximum(now - before, before - now)
         levels += ((now + before) >> 1) + 1

@@ -19,12 +19,21 @@ from lbf.runtime.fitting import (
     steady,
 )
 from lbf.runtime.found import Demand, distinct, forget_found, found_fit, found_of
-from lbf.runtime.job import Job, borrow, copy_fit, facing_number, facing_of, points_of, windows_of
+from lbf.runtime.job import (
+    Job,
+    borrow,
+    copy_fit,
+    facing_number,
+    facing_of,
+    memory,
+    points_of,
+    windows_of,
+)
 from lbf.runtime.network_search import confirm_with_network
 from lbf.runtime.tracks import (
     EARLY,
     LAST,
-    SETTLED,
+    WHOLE,
     TrackerRecord,
     TrackRecord,
     drop_track,
@@ -43,7 +52,7 @@ _NEVER = -1.0  # a time before the first frame
 @inline
 def _as_expected(job: Job, track: TrackRecord, fit: FitRecord) -> bool:
     """Whether `fit` is about where the track's last whole fit, moved along, would have it."""
-    expected, moves = points_of(fit_of(job, track, SETTLED)), 0.0
+    expected, moves = points_of(fit_of(job, track, WHOLE)), 0.0
     for i in range(job.model.landmarks):
         moves += length(points_of(fit)[i] - expected[i])
     return moves < policy.QUIET * length(track.axis) * job.model.landmarks
@@ -63,7 +72,7 @@ def _fit_again(job: Job, tracker: TrackerRecord, track: TrackRecord, fit: FitRec
         if _as_expected(job, track, fit) and fit.score >= policy.TRUSTED:
             return
     fit_in_halves(job, pose, facing, fit_of(job, track, EARLY), fit)
-    copy_fit(job, fit, fit_of(job, track, SETTLED))
+    copy_fit(job, fit, fit_of(job, track, WHOLE))
     moved = pose_of_fit(job, fit)
     set_pose(track, moved)  # which those two shapes are now at
     quiet = move_between(moved, pose) < 2 * policy.QUIET and fit.score >= policy.TRUSTED
@@ -76,7 +85,7 @@ def _settle(
 ) -> None:
     """Make `fit` at `pose` the track's last good one."""
     if tracker.time < track.quiet_until:
-        for which in range(EARLY, SETTLED + 1):
+        for which in range(EARLY, WHOLE + 1):
             shape = fit_of(job, track, which)
             carry(job, shape, pose_of_track(track), pose, shape)
     copy_fit(job, fit, fit_of(job, track, LAST))
@@ -92,14 +101,19 @@ def _restart(job: Job, tracker: TrackerRecord, track: TrackRecord, fit: FitRecor
 
 
 @inline
-def _recover(job: Job, before: Frame, doubtful: Frame, fit: FitRecord) -> bool:
+def _recover(
+    job: Job, tracker: TrackerRecord, before: Frame, doubtful: Frame, fit: FitRecord
+) -> bool:
     """Replace a doubtful fit by the best around where it ended, or around the pose `before`.
 
     Returns false if the verifier sees no object there.
     """
     shifts = policy.RECOVERY_SHIFTS
     if job.model.verifier_at:
-        places, demand = windows_of(job), Demand(policy.KEEP, policy.STEADY_FITS, False, True)
+        places, demand = (
+            windows_of(job),
+            Demand(tracker.keep_score, policy.STEADY_FITS, False, True),
+        )
         forget_found(job)
         set_pose(places[0], doubtful)
         confirm_with_network(job, places, 1, demand)  # this is mostly enough
@@ -165,19 +179,19 @@ def _move(job: Job, tracker: TrackerRecord, track: TrackRecord) -> None:
             _restart(job, tracker, track, followed)
         return
     copy_fit(job, followed, fit)
-    pose, held = pose_of_fit(job, fit), True
+    pose, is_there = pose_of_fit(job, fit), True
     moved = move_between(pose, before)
     trusted = max(policy.TRUSTED, tracker.keep_score) if job.model.verifier_at else 0.0
     # The last score can be a verifier's, which is kinder. That only prompts a second look.
     least = max(policy.SCORE_DROP * fit_of(job, track, LAST).score, trusted)
     if moved > policy.JUMP or fit.score < least:
-        held = _recover(job, before, pose, fit)
+        is_there = _recover(job, tracker, before, pose, fit)
         pose, track.quiet_until = pose_of_fit(job, fit), _NEVER
     elif _hand_over(job, pose, fit):
         pose, track.quiet_until = pose_of_fit(job, fit), _NEVER
     elif moved > policy.MOVING:  # too fast for smoothing to help
         steady(job, fit)
-    if not (held and fit.score >= tracker.keep_score):
+    if not (is_there and fit.score >= tracker.keep_score):
         track.lost = True
         set_pose(track, before)
         return
@@ -187,18 +201,18 @@ def _move(job: Job, tracker: TrackerRecord, track: TrackRecord) -> None:
 
 
 @inline
-def _part_meetings(job: Job, tracker: TrackerRecord) -> None:
+def _drop_duplicates(job: Job, tracker: TrackerRecord) -> None:
     """Where two tracks have met on one object, the older keeps it, unless it is lost."""
-    entries, stays = found_of(job), windows_of(job)
+    entries, stays = found_of(job), memory(job, job.work.windows_at)
     for n in range(tracker.tracks):
         track = track_of(tracker, n)
         set_pose(entries[n], pose_of_track(track))
         entries[n].strength, entries[n].row = -n - track.lost * tracker.tracks, n
-        stays[n].row = False
+        stays[n] = False
     for n in range(distinct(job, entries, tracker.tracks, policy.SAME_OBJECT)):
-        stays[entries[n].row].row = True
+        stays[entries[n].row] = True
     for n in range(tracker.tracks - 1, -1, -1):
-        if not stays[n].row:
+        if not stays[n]:
             drop_track(tracker, n)
 
 
@@ -211,17 +225,18 @@ def follow_all(job: Job, tracker: TrackerRecord) -> None:
         else:
             _move(job, tracker, track)
     if tracker.tracks > 1:
-        _part_meetings(job, tracker)
+        _drop_duplicates(job, tracker)
 
 
 @part
 def admit(job: Job, tracker: TrackerRecord, fit: FitRecord) -> None:
     """Start a track for a found object, unless it has one or has just lost one."""
     pose = pose_of_fit(job, fit)
+    alone = job.model.has_home > 0 and not tracker.given_boxes  # the frame shows one object
     for n in range(tracker.tracks):
         track = track_of(tracker, n)
         own = pose_of_track(track)
-        if not track.lost and gap_between(pose, own) < policy.SAME_OBJECT * zoom_of(own):
+        if not track.lost and (alone or gap_between(pose, own) < policy.SAME_OBJECT * zoom_of(own)):
             if job.model.verifier_at:  # its score says little of a fit, so ask the judge
                 refit(job, 1, False, fit)
             astray = move_between(pose_of_fit(job, fit), own) > policy.JUMP

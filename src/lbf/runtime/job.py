@@ -31,9 +31,10 @@ from lbf.kernels.simd import LANES, Pointer, address, align, at, load, recast, r
 from lbf.runtime import policy
 
 layout_of, in_lines = inline(fit_layout), inline(whole_lines)
-# The most that are borrowed at once: the parts of a careful median, and a few for its callers.
+# The most that are borrowed at once are the fits of a careful median, and three of its callers'.
 _SPARE_FITS = policy.CAREFUL_FITS + 6
-_TILE_WINDOWS = MAX_TILE_WIDTH * MAX_TILE_HEIGHT // 16  # the most that one tile can give
+# The most that one tile can give. A proposer's windows are 4 pixels apart, and so are trees' peaks.
+_TILE_WINDOWS = MAX_TILE_WIDTH * MAX_TILE_HEIGHT // 16
 _PLACES = 8  # the most that are looked at around a box or a tracked object
 
 
@@ -122,10 +123,11 @@ def start_job(
     code: Pointer[uint8], image: ImageRecord, scratch: Pointer[uint8], pixels: int, room: int
 ) -> Job:
     """`scratch` is as large as `plan_work` says."""
+    work = records(align(scratch, CACHE_LINE), WORK)[0]
+    plan_work(records(code, PROGRAM)[0], pixels, room, work)
     job = resume_job(code, image, scratch)
-    plan_work(job.model, pixels, room, job.work)
     mipmaps_of(job).copies = mipmaps_of(job).step = 0
-    return resume_job(code, image, scratch)
+    return job
 
 
 @inline
@@ -176,7 +178,7 @@ def result_fit(job: Job, number: int) -> FitRecord:
 
 @inline
 def borrow(job: Job) -> tuple[FitRecord, Job]:
-    """A fit to work in, and the job to pass on while it is in use. It is never given back."""
+    """A fit to work in, and the job to pass on while it is in use. It is free again after that."""
     code, model, image, work, spare = job
     return fit_in(job, spare, 0), Job(code, model, image, work, at(spare, work.fit_bytes))
 

@@ -96,9 +96,10 @@ SWEEP_MIN_SIZE = 1.1  # times the detector's own: that spares a sixth of the sea
 
 # What a tracker skips. A newcomer changes the picture, so a round can leave still places out.
 SWEEP_TAPS = 2  # at most: what aliasing hides in one round shows in another
-WHOLE_VISITS = 12  # on one in so many, a tile is searched whatever has changed: every 5 seconds
+WHOLE_VISITS = 12  # on one in so many, a tile is searched whatever has changed: 5 s if upright
 STIRRED = 0.15  # the change of a pixel, as a share of the mean level, that noise does not reach
 STIRRED_SHARE = 0.3  # of a newcomer's area that must have changed so: some of it is like its ground
+STIRRING_SIZE = 1.3  # what a newcomer covers, which must span the gap between watched pixels
 OWN_STIR = 1.25  # how far from its centre a tracked object changes the picture: hair and a collar
 # While an object keeps its shape, the early phases would end where they did, and are not run.
 QUIET = 0.02  # the mean move of the points, from where they were expected, up to which that holds

@@ -78,7 +78,7 @@ def _is_taken(job: Job, tracker: TrackerRecord, place: Frame, reach: float) -> b
 
 
 @inline
-def holds_any(job: Job, tracker: TrackerRecord) -> bool:
+def holds_a_sure_one(job: Job, tracker: TrackerRecord) -> bool:
     return _is_taken(job, tracker, Frame(1.0, 0.0, 0.0, 0.0), math.inf)
 
 
@@ -90,8 +90,10 @@ def _span(low: float, high: float, step: int, size: int) -> tuple[int, int]:
 
 
 @part
-def _stirred_part(job: Job, tracker: TrackerRecord, tiling: Tiling, tile: Tile) -> Tile:
-    """The part of `tile` that a newcomer can have entered since its last turn. It can be empty."""
+def _stirred_part(
+    job: Job, tracker: TrackerRecord, tiling: Tiling, tile: Tile, seconds: float
+) -> Tile:
+    """The part of `tile` that a newcomer can have entered in so many `seconds`. It can be empty."""
     (cells, columns, rows), (_, _, rests) = grid_of(tracker), thumbnails_of(tracker)
     # From cells to the tile's pixels, counted from the edge of what its windows cover.
     margin = complex(tiling.margin, tiling.margin)
@@ -102,7 +104,7 @@ def _stirred_part(job: Job, tracker: TrackerRecord, tiling: Tiling, tile: Tile) 
     right = bottom = -math.inf
     stirred = 0
     for i in range(columns * rows):
-        if rests[i] < policy.SWEEP_SECONDS:
+        if rests[i] < seconds:
             place = complex(i % columns, i // columns)
             _, _, x, y = shifted(to_tile, place)
             near = -reach < x < tile.width + reach and -reach < y < tile.height + reach
@@ -119,14 +121,18 @@ def _stirred_part(job: Job, tracker: TrackerRecord, tiling: Tiling, tile: Tile) 
 @inline
 def _scan_due_tiles(job: Job, tracker: TrackerRecord, pyramid: Pyramid) -> tuple[int, int]:
     """The numbers of windows and of tiles. A tile is due once credit covers half its cost."""
-    sparing = not tracker.thorough and holds_any(job, tracker)
+    noticed = (
+        pyramid.finest * pyramid.tiling.scale * policy.STIRRING_SIZE >= grid_of(tracker).frame.a
+    )
+    sparing = noticed and not tracker.thorough and holds_a_sure_one(job, tracker)
     windows = tiles = 0
     while tracker.credit > tracker.tile_cost / 2:
         tile = _next_tile(job, tracker, pyramid)
         every_round = tracker.turn == 0 or job.model.any_rotation > 0
-        visits = tracker.round if every_round else tracker.round // (pyramid.turns - 1)
+        rounds = 1 if every_round else pyramid.turns - 1  # from one visit of the tile to the next
+        visits = tracker.round // rounds
         if sparing and (visits + tracker.level + tracker.tile + 1) % policy.WHOLE_VISITS:
-            tile = _stirred_part(job, tracker, pyramid.tiling, tile)
+            tile = _stirred_part(job, tracker, pyramid.tiling, tile, rounds * policy.SWEEP_SECONDS)
         if tile.width:
             tile = Tile(tile.frame, tile.width, tile.height, policy.SWEEP_TAPS) if sparing else tile
             windows, tiles = scan_tile(job, tile, windows), tiles + 1

@@ -8,7 +8,7 @@ import math
 
 from numpy import complex128, float32, uint8
 
-from lbf.kernels.elementary import exp, length, square
+from lbf.kernels.elementary import clamp, exp, length, square
 from lbf.kernels.frames import zoom_of
 from lbf.kernels.jit import inline, part
 from lbf.kernels.pyramid import Region
@@ -23,7 +23,7 @@ from lbf.runtime.following import admit, follow_all
 from lbf.runtime.job import Job, borrow, points_of, result_fit, results_of
 from lbf.runtime.search import has_detector
 from lbf.runtime.smoothing import smooth, weigh_neighbours
-from lbf.runtime.sweep import advance_sweep, holds_any, start_sweep
+from lbf.runtime.sweep import advance_sweep, holds_a_sure_one, start_sweep
 from lbf.runtime.tracks import (
     LAST,
     TrackerRecord,
@@ -39,6 +39,7 @@ from lbf.runtime.tracks import (
     track_of,
 )
 
+_SHORTEST_STEP, _LONGEST_STEP = 1e-6, 1e6  # seconds, which keep the clock and all paces finite
 _LEAST_GAP = 0.02  # pixels that nobody can see
 
 
@@ -101,7 +102,8 @@ def take_frame(job: Job, tracker: TrackerRecord, stamp: float) -> bool:
         if searching:
             start_sweep(job, tracker)
     # A repeated or backward stamp counts as one frame.
-    tracker.step = stamp - tracker.last_stamp if stamp > tracker.last_stamp else tracker.interval
+    step = stamp - tracker.last_stamp if stamp > tracker.last_stamp else tracker.interval
+    tracker.step = clamp(step, _SHORTEST_STEP, _LONGEST_STEP)
     tracker.time, tracker.last_stamp = tracker.time + tracker.step, stamp
 
     follow_all(job, tracker)
@@ -112,7 +114,7 @@ def take_frame(job: Job, tracker: TrackerRecord, stamp: float) -> bool:
         due = whole or tracker.waited + tracker.step >= policy.SWEEP_SECONDS
         tracker.waited = 0.0 if due else tracker.waited + tracker.step
         return due
-    elif not holds_any(job, tracker):
+    elif not holds_a_sure_one(job, tracker):
         admit_box(job, tracker, home_box(job))
     return False
 

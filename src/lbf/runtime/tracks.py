@@ -68,7 +68,7 @@ _FILTER_AT = TRACK.itemsize
 _FITS_AT = whole_lines(_FILTER_AT + FILTER.itemsize)
 # A track's fits: its last good one, not smoothed. Then, from the last run of the whole cascade and
 # moved along since, the shapes after its early phases and at its end.
-LAST, EARLY, SETTLED, _FITS = range(4)
+LAST, EARLY, WHOLE, _FITS = range(4)
 
 
 @inline
@@ -125,7 +125,7 @@ def fit_of(job: Job, track: TrackRecord, which: int) -> FitRecord:
 
 @inline
 def held_of(job: Job, track: TrackRecord) -> Pointer[complex128]:
-    """The filter's points."""
+    """The filter's points, which lie where one more fit would."""
     return recast(fit_of(job, track, _FITS), complex128)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from threading import RLock
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -54,17 +54,21 @@ class Tracker:
         settings = fps, bool(smooth), min_size or 0, least_score, bool(detector), bool(thorough)
         native.tracker_start(code, self._state, MOST_OBJECTS, *settings)
         self._space, self._pixels = self._binding.workspace(), 0
-        self._lock = RLock()  # two threads in the same memory could crash the process
+        self._busy = Lock()  # two calls in the same memory could crash the process
+        self._resets = False
 
     def reset(self) -> None:
         """Forget all objects, as after a seek. The next frame is searched whole."""
-        with self._lock:
-            native.tracker_reset(self._state)
+        self._resets = True  # as the next frame comes, so that a call in progress is not disturbed
 
     def update(self, frame: Any, time: float | None = None) -> list[Shape]:
         """The shapes in the next frame, by rising id. `time` is the frame's, in seconds."""
-        with self._lock:
+        if not self._busy.acquire(False):
+            raise InputError("this Tracker is in use, by another thread or by its own detector")
+        try:
             return self._update(frame, time)
+        finally:
+            self._busy.release()
 
     def _update(self, frame: Any, time: float | None) -> list[Shape]:
         binding, space = self._binding, self._space
@@ -74,6 +78,9 @@ class Tracker:
         if (area := len(pixels) * pixels.shape[1]) > self._pixels:
             space.make_room(native.scratch_size(binding.code, area, MOST_OBJECTS))
             self._pixels = area
+        if self._resets:
+            native.tracker_reset(self._state)
+            self._resets = False
         given = binding.code, self._state, space.image, space.scratch
         count = native.track(*given, math.nan if time is None else time)
         if count < 0 and self._detector:
