@@ -63,7 +63,7 @@ def convert(teacher: lbf.Model, faces: Sequence[lbf.Sample]) -> list[lbf.Sample]
 def _in_rare_parts(shapes: np.ndarray, poses: Pose) -> np.ndarray:
     """(N, 68) the points of narrow eyes and wide mouths, which the teacher fits half open."""
     rare = np.zeros(shapes.shape, bool)
-    for part in (side for each in FACE.parts for side in FACE.sides_of(each)):
+    for part in FACE.all_parts:
         tops, bottoms = (shapes[:, list(edge[1:-1])] for edge in (part.upper, part.lower))
         gaps = abs(tops - bottoms).mean(axis=1) / poses.size
         chosen = gaps < NARROW_EYE if part.kind == "eye" else gaps > OPEN_MOUTH

@@ -87,6 +87,7 @@ class Layout:
     outlines: lines to draw. A closed one ends with its first landmark.
     mean_3d: the mean shape with depth, of size 1 about 0: x right, y down, z away from the camera.
     sliding: landmarks that mark the object's outline, and so slide over it as it turns.
+    parts: those that open and shut.
     """
 
     names: tuple[str, ...]
@@ -106,6 +107,15 @@ class Layout:
         """The part and, if that is another one, its mirror image."""
         other = part.reflected(self.mirror) if self.mirror else part
         return (part,) if set(other.points) == set(part.points) else (part, other)
+
+    @property
+    def all_parts(self) -> list[Opening]:
+        """The parts with their mirror images: both eyes, and not just one."""
+        return [side for part in self.parts for side in self.sides_of(part)]
+
+    def number_of(self, eye: Opening) -> int:
+        """0 or 1: which of `eyes` a part is, and so which of the irises it has."""
+        return int(self.eyes is not None and eye.points[0] in self.eyes[1])
 
     @property
     def has_sound_mirror(self) -> bool:

@@ -8,9 +8,11 @@ import numpy as np
 from lbf.cores import parallel_map
 from lbf.geometry.layout import Layout, Opening
 from lbf.geometry.similarity import Pose, fit_pose, object_boxes
+from lbf.parameters.part import IRISES
 from lbf.training.augmentation.kernels import CROP, CROP_SPARE_BYTES
 from lbf.training.data.crops import Crops
 from lbf.training.data.training_set import TrainingSet
+from lbf.training.parts.beards import grow_beard
 from lbf.training.parts.canvas import Canvas
 from lbf.training.parts.jaws import drop_jaw, inside_of
 from lbf.training.parts.lids import lower_lid, move_iris
@@ -18,11 +20,11 @@ from lbf.training.parts.lids import lower_lid, move_iris
 # Gaps in face sizes. An open eye has about 0.06, and a yawn from 0.25 to 0.4.
 SHUT_EYE, WIDE_MOUTH = 0.025, 0.16
 _OPEN_EYE = 0.04  # from which there is a lid to lower
-_JAW_GAPS = 0.08, 0.42
+_JAW_GAPS = 0.08, 0.46
 # What happens to an eye, each by itself, so that half of the faces with a shut eye wink.
 _SHUT, _LOWERED, _ASIDE = 0.45, 0.25, 0.2
 _LEFT_OPEN = 0.15, 0.75  # the share of its gap that a lowered lid leaves
-_JAW_DROPPED = 0.65
+_JAW_DROPPED, _BEARDED = 0.7, 0.25
 _MOST_JAW_YAW = 27  # degrees: further round, a jaw no longer drops straight down the picture
 _NARROWEST = 0.09  # face sizes from corner to corner, under which a part is seen too much edge on
 
@@ -43,7 +45,7 @@ def is_rare(labelled: TrainingSet, layout: Layout, part: Opening) -> np.ndarray:
 
 def iris_of(layout: Layout, eye: Opening) -> int:
     """The number of the eye's iris, in a layout whose last two points are the irises."""
-    return len(layout) - 2 + (layout.eyes is not None and eye.points[0] in layout.eyes[1])
+    return len(layout) - IRISES + layout.number_of(eye)
 
 
 def make_expressions(
@@ -54,7 +56,7 @@ def make_expressions(
     `yaws` (N,) are in degrees. A new face keeps the row of the one that it was made from.
     """
     layout, poses = labelled.layout, fit_pose(labelled.mean, labelled.shapes)
-    parts = [side for part in layout.parts for side in layout.sides_of(part)]
+    parts = layout.all_parts
     own_gaps = {part: gaps(labelled, part) for part in parts}
     frontal = abs(yaws) < _MOST_JAW_YAW
 
@@ -83,6 +85,8 @@ def make_expressions(
             if np.isnan(gap) or not is_wide_enough(canvas, part):
                 continue
             if part.kind == "mouth":
+                if frontal[i] and rng.random() < _BEARDED:
+                    grow_beard(canvas, part, rng)
                 if frontal[i] and draw < _JAW_DROPPED:
                     drop_jaw(canvas, part, rng.uniform(*_JAW_GAPS), insides, rng)
             elif gap > _OPEN_EYE:

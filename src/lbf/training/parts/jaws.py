@@ -37,13 +37,14 @@ def drop_jaw(
     size, edges = canvas.size, Edges.of(mouth, canvas.shape)
     had = float(np.ptp(edges.at(np.array(edges.middle.real))))
     added = max(gap * size - had, 0.02 * size)
-    _narrow(canvas, edges, rng.uniform(0.27, 0.46) * size / edges.width)
+    _narrow(canvas, edges, rng.uniform(0.22, 0.46) * size / edges.width)
     edges = Edges.of(mouth, canvas.shape)
     stretched = had > _STRETCHED_FROM * size
 
     lift = min(rng.uniform(0, 0.25) * added, 0.04 * size)  # of the upper lip
     corners, jaw = rng.uniform(0.25, 0.5) * added, rng.uniform(0.6, 0.95) * added
     chin = max(canvas.shape.imag.max(), edges.middle.imag + had + 0.1 * size)
+    pout = rng.uniform(-0.012, 0.035) * size  # by which each lip gets fuller
     roundness, neck = rng.uniform(0.45, 0.85), rng.uniform(0, 0.7)
 
     def moves(xs: np.ndarray, ys: np.ndarray, lowered: np.ndarray) -> np.ndarray:
@@ -53,6 +54,8 @@ def drop_jaw(
         beside = corners * ramp(ys, upper - 0.35 * size, upper) + (jaw - corners) * to_chin
         top = -lift * ramp(ys, upper - 0.2 * size, upper)
         bottom = added - lift + (jaw + lift - added) * to_chin
+        top -= pout * ramp(ys, upper, upper - 0.05 * size) * ramp(ys, upper - 0.2 * size, upper)
+        bottom += pout * ramp(ys, lower, lower + 0.07 * size) * (1 - to_chin)
         # The lips' arch widens and softens with the distance from them.
         away = np.maximum(np.maximum(upper - ys, ys - lower), 0) / edges.width
         across = edges.across(xs) / (1 + 2.5 * away)
@@ -80,13 +83,16 @@ def drop_jaw(
         rows = (ys - top) / np.maximum(bottom - top, 1) * (_SIDE - 1)
         soft = rng.uniform(0.6, 0.6 + 0.015 * size)
         share = ramp(ys, top - soft, top + soft) * ramp(ys, bottom + soft, bottom - soft)
-        levels = _read(inside, columns, rows) * _skin(canvas, edges) * rng.uniform(0.8, 1.15)
+        side_light = np.exp(
+            rng.normal(0, 0.25) * edges.across(xs).clip(-1, 1) + rng.normal(0, 0.15)
+        )
+        levels = _read(inside, columns, rows) * _skin(canvas, edges) * side_light
         paint(pixels, levels, share * (bottom - top).clip(0, 1))
 
 
 def _narrow(canvas: Canvas, edges: Edges, factor: float) -> None:
     """Scale the mouth's width by about `factor`. The cheeks give way."""
-    size, middle, factor = canvas.size, edges.middle, float(np.clip(factor, 0.6, 1.15))
+    size, middle, factor = canvas.size, edges.middle, float(np.clip(factor, 0.55, 1.15))
     half = 0.55 * edges.width
     knots = middle.real + np.array([-half - 0.3 * size, -half, half, half + 0.3 * size])
 
@@ -105,7 +111,7 @@ def _invent_inside(gap: float, rng: np.random.Generator) -> np.ndarray:
     square = _SIDE, _SIDE
     inside = np.full(square, 0.03 + 0.5 * rng.random() ** 2)
     if rng.random() < 0.8:
-        tip, off = rng.uniform(0.15, 0.75), rng.normal(0, 0.12)
+        tip, off = rng.uniform(0.05, 0.75), rng.normal(0, 0.12)
         outline = tip + rng.uniform(0.1, 0.7) * (across - off) ** 2
         tongue = ramp(down, outline, outline + rng.uniform(0.05, 0.4))
         tongue *= 1 - rng.random() * ramp(down, rng.uniform(0.6, 0.9), 1)  # the shadow under it

@@ -83,6 +83,14 @@ class PartTrainer:
         weights[:, anchors] = solution.T + (1 - solution.sum(axis=0))[:, None] / len(anchors)
         return weights
 
+    def _sides(self) -> np.ndarray:
+        """(K,) as `shaken` takes them. A point goes with the nearest point of the part's edges."""
+        opening, mean = self.opening, self.labelled.mean
+        edges = np.array(opening.upper + opening.lower)
+        nearest = edges[abs(mean[self.points, None] - mean[edges]).argmin(axis=1)]
+        sides = 1 * np.isin(nearest, opening.lower) - np.isin(nearest, opening.upper)
+        return sides * np.isin(self.points, opening.points)
+
     def _with_phase(self, cascade: Cascade, weights: np.ndarray, plan: PhasePlan) -> Cascade:
         patch, seed = plan.patch(to_complex(cascade.mean)), [*self.seed, len(cascade.phases) + 1]
         samples = self._draw_samples(cascade, weights, patch, plan.shake, seed)
@@ -98,13 +106,14 @@ class PartTrainer:
     ) -> Samples:
         fitter, points, config = Fitter.of(cascade), self.points, self.config
         mean, mirror = self.labelled.mean[:-IRISES], self.labelled.layout.mirror
+        sides = self._sides()
 
         def cut(fitted: Fitted, rng: np.random.Generator) -> Samples:
             fitted = fitted.with_mirror_images(mirror) if mirror and self.mirrored else fitted
             truth = fitted.truth[:, :-IRISES]
             errors = abs(fit_pose(mean, truth).from_image(fitted.fits) - normalise(mean, truth))
             kept = np.flatnonzero(errors.mean(axis=1) < _LOST).repeat(config.starts)
-            starts = shaken(fitted.fits[kept] @ weights.T, fitter.means[0], shake, rng)
+            starts = shaken(fitted.fits[kept] @ weights.T, fitter.means[0], sides, shake, rng)
             wanted = fitted.truth[kept][:, points]
             samples = fit_samples(fitter, fitted.images[kept], starts, patch, wanted)
             return replace(samples, guessed=fitted.guessed[kept][:, points])

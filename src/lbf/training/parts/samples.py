@@ -28,6 +28,7 @@ _BATCH = 32  # images, which then stay in the cache
 # The cascade fits faces that it has learned better than new ones. At a shake of 1, a part's start
 # is off by about so much more: a shift, a turn with growth, and each point's own move, in widths.
 _SHIFT, _TURN, _OWN = 0.022, 0.025, 0.006
+_PARTING = 0.035  # and each edge's move, so that a part does not trust the gap that it is given
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,11 +79,16 @@ def draw_fitted(
 
 
 def shaken(
-    starts: np.ndarray, mean: np.ndarray, shake: float, rng: np.random.Generator
+    starts: np.ndarray, mean: np.ndarray, sides: np.ndarray, shake: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """A part's `starts` (N, K) with errors added, most of them small."""
+    """A part's `starts` (N, K) with errors added, most of them small.
+
+    sides: (K,) -1 for a point that goes up as the part opens, 1 for one that goes down, or 0.
+    """
     count = len(starts)
     shift, turn = (normal_points(rng, count)[:, None] for _ in range(2))
     own = normal_points(rng, starts.size).reshape(starts.shape)
-    moves = (_SHIFT * shift + _TURN * turn * mean + _OWN * own) * rng.exponential(size=(count, 1))
+    moves = _SHIFT * shift + _TURN * turn * mean + _OWN * own
+    moves += 1j * _PARTING * sides * rng.standard_normal((count, 1))
+    moves *= rng.exponential(size=(count, 1))
     return starts + shake * moves * fit_pose(mean, starts).axis[:, None]

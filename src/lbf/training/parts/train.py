@@ -23,7 +23,7 @@ from lbf.training.parts.plans import PLANS, Plans
 
 log = logging.getLogger("lbf")
 # The shares of a part's samples that are made, and that are real ones with it shut or wide open.
-SHARES = {"eye": (0.35, 0.2), "mouth": (0.3, 0.1)}
+SHARES = {"eye": (0.28, 0.14), "mouth": (0.35, 0.15)}
 _MOSTLY_SEEN = 0.6  # the share of a view's faces that must show a part, for it to get a cascade
 _SIDE_SAMPLES = 0.5  # times the front's: profiles are fewer and coarser
 
