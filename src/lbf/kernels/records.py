@@ -68,6 +68,8 @@ class ProgramRecord:
     retries: int  # whether a failed fit from a box is worth a search beside that box
     patch_pixel: float  # of the finest patch, in object sizes
     reported_mean_at: int  # (M + irises,) complex128
+    gauges: int
+    gauges_at: int  # (gauges, 2, M + irises) float32, as `geometry.gauges` says
     camera_at: int  # (3, M) float64, from a face's points to its linear view
 
     # Scratch memory, for the largest of each kind.

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lbf.geometry.gauges import gauges_of
 from lbf.geometry.head_pose import CAMERA, has_head_pose
 from lbf.geometry.similarity import mirror_shapes, projector, to_complex
 from lbf.kernels.constants import RANK_BLOCK
@@ -84,6 +85,8 @@ def program_of(parameters: Parameters, wide: bool = False) -> np.ndarray:
     if all(len(weights) == IRISES for weights in irises):
         head["irises"], own = IRISES, np.append(own, np.array(irises[0]) @ mean)
     head["reported"], head["reported_mean_at"] = len(parameters.layout), block.place(own)
+    gauges = gauges_of(parameters.layout, len(own))
+    head["gauges"], head["gauges_at"] = len(gauges), block.place(gauges)
     head["camera_at"] = block.place(CAMERA) if has_head_pose(parameters.layout) else 0
 
     head["any_rotation"], head["two_hands"] = parameters.any_rotation, views[0].mirrored

@@ -30,6 +30,7 @@ from lbf.runtime.job import (
     windows_of,
 )
 from lbf.runtime.network_search import confirm_with_network
+from lbf.runtime.smoothing import has_opened_or_shut
 from lbf.runtime.tracks import (
     EARLY,
     LAST,
@@ -55,7 +56,10 @@ def _as_expected(job: Job, track: TrackRecord, fit: FitRecord) -> bool:
     expected, moves = points_of(fit_of(job, track, WHOLE)), 0.0
     for i in range(job.model.landmarks):
         moves += length(points_of(fit)[i] - expected[i])
-    return moves < policy.QUIET * length(track.axis) * job.model.landmarks
+    size = length(track.axis)
+    if has_opened_or_shut(job.model, expected, points_of(fit), size):
+        return False  # few points move then, but further than the late phases can follow
+    return moves < policy.QUIET * size * job.model.landmarks
 
 
 @part

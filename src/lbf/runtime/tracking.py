@@ -142,13 +142,14 @@ def report_tracks(job: Job, tracker: TrackerRecord) -> int:
         finish(job, fit_of(job, track, LAST), result)
         if tracker.smooth:
             smooth(
+                model,
                 filter_of(track),
                 held_of(job, track),
                 points_of(result),
                 smoothed_points(model),
                 neighbours_of(tracker),
                 tracker.step,
-                model.patch_pixel * length(track.axis),
+                length(track.axis),
                 recast(job.spare, float32),
             )
         if track.has_gap:
