@@ -247,6 +247,11 @@ def _face_mesh(convert: Callable, video: bool = False, most: int = 10) -> MediaP
     return MediaPipe("mesh", convert, refine_landmarks=True, **options)
 
 
+def plain_mesh(video: bool = False) -> MediaPipe:
+    """Face Mesh for one face, whose points are the mesh's own 478, with their depths."""
+    return _face_mesh(_as_given, video, most=1)
+
+
 class MeshMap:
     """Our 68 points from the mesh's 478, by ridge regression on every second face of 300w/train.
 

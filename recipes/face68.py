@@ -1,7 +1,7 @@
 """Makes the bundled models: python recipes/face68.py FOLDER
 
 It writes face68.lbf and face68-fast.lbf, which belong in src/lbf/bundled/. A run that is stopped
-goes on from what it has left in the folder.
+goes on from what it has left in the folder. $LBF_MEDIAPIPE is a Python with MediaPipe.
 """
 
 import logging
@@ -12,10 +12,14 @@ from pathlib import Path
 from typing import Any
 
 import conventions
+import expressions
+import meshes
+import numpy as np
 import sources
 
 import lbf
 from lbf import PhasePlan
+from lbf.training.parts.faces import Faces
 from lbf.training.presets import PRESETS
 
 TERMS = (
@@ -25,6 +29,8 @@ TERMS = (
 # AFLW has six times as many faces, but 300-W's are larger and better labelled. With this weight
 # the two teach the front view's coarse phases equally, and 300-W teaches most of its fine ones.
 WEIGHT_300W = 5
+WEIGHT_300W_BY_DETAIL = 2  # much the same, where faces also weigh by their size
+MADE_FACES = 14_000
 SHARED: dict[str, Any] = {
     "sharpness": 3.5,
     "known_covers": 1,
@@ -53,6 +59,8 @@ FACE68: dict[str, Any] = {
     "network_windows": 12_000_000,
 }
 FACE68_FAST: dict[str, Any] = {"preset": "fast", "visibility_trees": 80}
+# The preset of each model's parts, and the stages that are left in its front view's phases.
+FINISHES = {"face68": ("accurate", (7, 7, 5, 4)), "face68-fast": ("fast", (4, 6))}
 # Only its landmarks are used, so its detector is the smallest that can be.
 TEACHER: dict[str, Any] = {
     "preset": "accurate",
@@ -76,6 +84,15 @@ def kept(path: Path, train: Callable[[Path], lbf.Model]) -> lbf.Model:
         train(checkpoint).save(path)
         checkpoint.unlink()
     return lbf.load(path)
+
+
+def measured(model: lbf.Model, validation: list[lbf.Sample]) -> lbf.Model:
+    """`model` with its held-out figures brought up to date."""
+    figures = dict(model.training)
+    for key, find in {"held_out": False, "found": True}.items():
+        result = lbf.evaluate(model, lbf.Dataset(validation), find=find)
+        figures |= {f"{key}_error": float(result.mean), f"{key}_missed": int(result.missed)}
+    return replace(model, training=figures)
 
 
 def main(folder: Path) -> None:
@@ -103,9 +120,27 @@ def main(folder: Path) -> None:
             **SHARED | settings,
         )
 
-    face68 = kept(folder / "face68.lbf", lambda checkpoint: train(checkpoint, FACE68))
+    face68 = kept(folder / "plain-face68.lbf", lambda checkpoint: train(checkpoint, FACE68))
     # Finding takes as long with either model, so both get the better detector.
-    kept(folder / "face68-fast.lbf", lambda checkpoint: train(checkpoint, FACE68_FAST, face68))
+    fast = kept(
+        folder / "plain-fast.lbf", lambda checkpoint: train(checkpoint, FACE68_FAST, face68)
+    )
+
+    if not (folder / "meshes.npy").exists():
+        np.save(folder / "meshes.npy", meshes.label(large.training + small.training))
+    mesh_labels = np.load(folder / "meshes.npy")
+    expressive = Faces.load(
+        lbf.Dataset(meshes.with_eyes_shut(faces, mesh_labels), face68.layout),
+        meshes.irises(mesh_labels),
+        lambda face: WEIGHT_300W_BY_DETAIL if face.source in from_300w else 1,
+        MADE_FACES,
+        seed=0,
+        threads=None,
+    )
+    for name, plain in {"face68": face68, "face68-fast": fast}.items():
+        if not (path := folder / f"{name}.lbf").exists():
+            model = expressions.finish(plain, expressive, *FINISHES[name])
+            measured(model, large.validation + small.validation).save(path)
 
 
 if __name__ == "__main__":
