@@ -31,6 +31,7 @@ class SpotModel:
     stop_at: int | None = None
     die_at: int | None = None
     visible: object = 1
+    views: tuple = (SimpleNamespace(mirrored=False),)
     calls: list = field(default_factory=list)
 
     def align(self, image, box):

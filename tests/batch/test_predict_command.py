@@ -323,3 +323,8 @@ def test_a_second_page_is_reported_once_though_the_photo_is_drawn(run):
     page = Image.new("L", (9, 9))
     page.save("pages.tif", save_all=True, append_images=[page])
     assert run("pages.tif --draw drawn").err.count("more than one page") == 1
+
+
+def test_the_label_names_the_objects(lbf_, photo_path):
+    lbf_("predict", photo_path, "-o", "points.json", "--label", "head")
+    assert json.loads(Path("points.json").read_text())["categories"][0]["name"] == "head"

@@ -23,10 +23,11 @@ def result_format(path: Path, format: str | None) -> str:
 
 
 class ResultFile:
-    """The output `path`, in "jsonl" or a format of `write_dataset`."""
+    """The output `path`, in "jsonl" or a format of `write_dataset`, with its `label`."""
 
-    def __init__(self, path: Path, format: str, job: Job, records: Records) -> None:
+    def __init__(self, path: Path, format: str, job: Job, records: Records, label: str) -> None:
         self._path, self._format, self._job, self._records = path, format, job, records
+        self._label = label
         self._is_folder = format != "jsonl" and not WRITABLE[format].suffix
 
     @contextmanager
@@ -55,7 +56,9 @@ class ResultFile:
     def _write_samples(self, samples: Iterator[Sample]) -> list[str]:
         from lbf.formats.annotations import write_dataset
 
-        return write_dataset(samples, self._path, self._format, layout=self._job.model.layout)
+        return write_dataset(
+            samples, self._path, self._format, layout=self._job.model.layout, label=self._label
+        )
 
 
 class _Rehearsed(Exception):

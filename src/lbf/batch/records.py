@@ -22,6 +22,7 @@ from lbf.geometry.layout import Layout
 from lbf.model.shape import Shape
 from lbf.parameters.parameters import Parameters
 from lbf.parameters.part import IRISES
+from lbf.parameters.view import View
 
 _SIDES = ("left", "top", "right", "bottom")
 
@@ -44,6 +45,10 @@ class _Measure(NamedTuple):
     titles: Sequence[str]
     slot: str
     template: str
+
+
+def _places_irises(view: View) -> bool:
+    return any(part.targets.max() >= len(view.cascade.mean) for part in view.parts)
 
 
 def _irises(shape: Shape) -> list[float]:
@@ -100,10 +105,7 @@ class Records:
     @classmethod
     def of_model(cls, model: Parameters, pose: bool, openness: bool, irises: bool) -> "Records":
         """For a command's options. A model that fits either hand always says which it has found."""
-        count = len(model.fitted_layout)
-        if irises and not all(
-            any(part.targets.max() >= count for part in view.parts) for view in model.views
-        ):
+        if irises and not all(map(_places_irises, model.views)):
             raise InputError("--irises needs a model that finds them, as the bundled ones do")
         mirrored = model.views[0].mirrored
         return cls(model.layout, pose=pose, openness=openness, irises=irises, mirrored=mirrored)
@@ -145,7 +147,7 @@ class Records:
             fields = self._fields(shape)
             numbers = [number for name in self._columns for number in fields[name]]
             flags = to_flags(shape.points, shape.visible).tolist()
-            rows.append(self._row % (frame, time, shape.id, *numbers, *flags))
+            rows.append((self._row % (frame, time, shape.id, *numbers, *flags)).replace("nan", ""))
         return "".join(rows)
 
     def samples(self, lines: Iterable[dict[str, Any]], box: Box | None) -> Iterator[Sample]:
@@ -167,8 +169,9 @@ class Records:
 
 
 def _flat(value: Any) -> Iterable[object]:
-    """The numbers in a parsed member of a shape, in order."""
-    return value.values() if isinstance(value, dict) else np.ravel(value).tolist()
+    """The numbers in a parsed member of a shape, in order. One that is unknown is a blank."""
+    numbers = value.values() if isinstance(value, dict) else np.ravel(value).tolist()
+    return ("" if number is None else number for number in numbers)
 
 
 _compact = json.JSONEncoder(separators=(",", ":")).encode

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lbf.cli import console
+from lbf.cli.convert import Label
 from lbf.cli.options import Irises, MinScore, MinSize, ModelName, Openness, Overwrite, Pose
 from lbf.errors import InputError
 from lbf.formats.catalogue import WRITABLE
@@ -34,14 +35,15 @@ def predict(
         typer.Option(
             "--output",
             "-o",
-            help="A .jsonl, .csv, .json (COCO), .xml (dlib) or .tps file, or a folder for .pts."
-            " Default: JSON Lines on standard output.",
+            help="A .jsonl, .csv, .json (COCO), .xml (dlib or CVAT) or .tps file, or a folder"
+            " (.pts, YOLO, LabelMe, CVAT). Default: JSON Lines on standard output.",
         ),
     ] = None,
     format: Annotated[
         str | None,
         typer.Option(help=f"One of jsonl, {', '.join(WRITABLE)}. Default: by the output's suffix."),
     ] = None,
+    label: Label = "object",
     draw: Annotated[Path | None, typer.Option(help="Save drawn photos in this folder.")] = None,
     crops: Annotated[Path | None, typer.Option(help="Save aligned crops in this folder.")] = None,
     crop_size: Annotated[
@@ -115,7 +117,7 @@ def predict(
     inputs = Photos(photos)
     job = Job(load(model), inputs.root, start, search, draw, crops, crop_size, framing)
     records = Records.of_model(job.model, pose, openness, irises)
-    target = ResultFile(output, format, job, records) if output and format else None
+    target = ResultFile(output, format, job, records, label) if output and format else None
 
     tally = _Tally()
     with ExitStack() as stack:

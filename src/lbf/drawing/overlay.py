@@ -13,6 +13,7 @@ from lbf.errors import InputError
 from lbf.formats.visibility import unseen
 from lbf.geometry.boxes import bounds
 from lbf.geometry.layout import Layout
+from lbf.geometry.similarity import to_complex
 from lbf.model.shape import Shape
 
 Colour = str | tuple[int, int, int]
@@ -23,7 +24,7 @@ _LONGEST = 10  # the most that an object's size counts for, in the picture's sho
 _FAINT = 0.35  # the opacity of what cannot be seen
 # The degrees of yaw over which an object's unseen far side fades out: it would cross the near side.
 _FADING = 30, 45
-_SHUT = 0.15  # the spread of an eye's points across it, over that along it, up to which it is shut
+_SHUT = 0.15  # an eye's gap over its width, up to which no iris shows
 
 _font = lru_cache(maxsize=64)(ImageFont.load_default)
 
@@ -101,12 +102,11 @@ def _irises(
     """The irises (N, 2) to draw, and their opacities (N,), which are those of their eyes."""
     irises = np.empty((0, 2)) if shape.irises is None else shape.irises.astype(float)
     shown = np.where(np.isfinite(irises).all(axis=1), 1.0, 0.0)
-    for i, eye in enumerate(
-        map(list, layout.eyes) if layout and layout.eyes and len(irises) else ()
-    ):
-        lids = np.nan_to_num(shape.points[eye] - shape.points[eye].mean(axis=0))
-        long, short = np.linalg.svd(lids, compute_uv=False) if len(eye) > 2 else (0, 1)
-        shown[i] *= opacities[eye].mean() * (short > _SHUT * long)
+    for eye in layout.all_parts if layout and len(irises) else ():
+        if layout and eye.kind == "eye":
+            upper, lower = (to_complex(shape.points[list(lid)]) for lid in (eye.upper, eye.lower))
+            is_open = abs(upper - lower)[1:-1].mean() > _SHUT * abs(upper[-1] - upper[0])
+            shown[layout.number_of(eye)] *= is_open * opacities[list(eye.points)].mean()
     return irises[shown > 0], shown[shown > 0]
 
 

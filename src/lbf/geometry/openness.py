@@ -33,7 +33,8 @@ _SPANS = np.array(
     [_between(eye.upper[:1], eye.upper[-1:]) for eye in _EYES]
     + [_between(_EYES[0].upper[:1], _EYES[1].upper[-1:])]
 )
-_MEAN_SPANS = (_SPANS @ _MEAN)[:, 0]
+_MEAN_SPANS = _SPANS @ _MEAN
+_LEAST_VISIBLE = 0.4  # on average: under 1% of held-out shut eyes and wide mouths fall below it
 _LEAST_UPRIGHT = 0.5  # a head that is pitched by over 60 degrees is corrected as if by 60
 
 
@@ -51,17 +52,25 @@ class Openness(NamedTuple):
 
 
 def openness(shape: Any) -> Openness:
-    """The openness of a face's eyes and mouth, from its shape or its points (68, 2)."""
+    """The openness of a face's eyes and mouth, from its shape or its points (68, 2).
+
+    A shape says what cannot be seen, such as a mouth under a mask. That part's openness is NaN.
+    """
     points = np.asarray(getattr(shape, "points", shape), float)
     if points.shape != (len(_FACE), 2) or not np.isfinite(points).all():
         raise InputError(f"openness needs 68 finite points, (68, 2), not {points.shape}")
     # The best linear view of the mean face, made rigid, shows where its own x and y axes point.
     u, sizes, v = np.linalg.svd((_CAMERA @ (points[_STILL] - points[0])).T, full_matrices=False)
-    (across, down, _), scale = (u @ v).T, sizes.mean()
+    view, scale = u @ v, sizes.mean()
     if not scale > 0:
         raise InputError("openness needs points that are not all in one place")
 
-    # What a turn hides of a span is made up from the mean face's, so a profile divides by no zero.
-    spans = _SPANS @ points @ across + (1 - across @ across) * scale * _MEAN_SPANS
+    # A span is the mean face's, plus what shows of the difference. So a profile divides by no zero.
+    across, down, _ = view.T
+    usual = scale * _MEAN_SPANS[:, 0]
+    spans = usual + (_SPANS @ points - scale * _MEAN_SPANS @ view.T) @ across
     gaps = _GAPS @ points @ down / max(down @ down, _LEAST_UPRIGHT**2)
-    return Openness(*(gaps.clip(0) / np.maximum(spans, scale * _MEAN_SPANS / 2)).tolist())
+    ratios = gaps.clip(0) / np.maximum(spans, usual / 2)
+    if hasattr(shape, "visible") and shape.visible is not None:
+        ratios[abs(_GAPS) @ shape.visible / 2 < _LEAST_VISIBLE] = np.nan
+    return Openness(*ratios.tolist())
