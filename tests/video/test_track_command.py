@@ -35,7 +35,8 @@ def seen(tmp_path, monkeypatch):
         seen.options = options
         return SimpleNamespace(update=update)
 
-    loader = SimpleNamespace(load=lambda name: SimpleNamespace(layout=LAYOUT))
+    model = SimpleNamespace(layout=LAYOUT, views=[SimpleNamespace(mirrored=False)])
+    loader = SimpleNamespace(load=lambda name: model)
     monkeypatch.setitem(sys.modules, "lbf.model.loading", loader)
     monkeypatch.setitem(sys.modules, "lbf.tracking.tracker", SimpleNamespace(Tracker=tracker))
     monkeypatch.chdir(tmp_path)
