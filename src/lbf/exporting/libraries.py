@@ -3,9 +3,11 @@
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from lbf.compiler import targets
 from lbf.compiler.building import BUILDER
+from lbf.exporting import idioms
 from lbf.exporting.platforms import Build, Platform
 from lbf.exporting.toolchain import Toolchain
 
@@ -50,10 +52,17 @@ def _wasm_options() -> list[str]:
     return ["--no-entry", "--strip-all", *exports, *stack]
 
 
+def module_for(target: targets.Target) -> Any:
+    """The runtime as an optimised LLVM module."""
+    return idioms.after_optimising(
+        targets.for_c(idioms.before_optimising(BUILDER.portable(), target), target), target
+    )
+
+
 @cache
 def _runtime_object(triple: str, build: Build) -> bytes:
     target = targets.Target(triple, build.cpu, build.features)
-    module = targets.for_c(BUILDER.portable(), target)
+    module = module_for(target)
     for value in (*module.functions, *module.global_variables):
         if value.is_declaration:
             continue
