@@ -73,11 +73,12 @@ def test_the_example_prints_pythons_points(program, face68, clip, tmp_path, mach
     picture.save(path, "PPM")
     path.write_bytes(path.read_bytes().replace(b"\n", b"\n# as GIMP writes\n#\n", 1))
     lines = run(*program("example.c", "face68", machine), path).decode().splitlines()
-    wanted = ["2 found"]
-    for shape in face68.find(picture):
+    shapes = face68.find(picture)
+    wanted = [f"{len(shapes)} found"]
+    for shape in shapes:
         named = zip(face68.layout.names, shape.points, strict=True)
         wanted += [f"score {shape.score:.3f}", *(f"  {n}: {x:.3f} {y:.3f}" for n, (x, y) in named)]
-    assert lines == wanted
+    assert len(shapes) > 1 and lines == wanted
 
 
 def test_the_example_says_what_is_wrong(program, photo_path, tmp_path):
@@ -135,7 +136,7 @@ def test_an_archive_has_its_systems_format_and_needs_only_what_c_has(folder_of, 
     folder = folder_of("own", target)
     (archive,) = (*folder.glob("*.a"), *folder.glob("*.lib"))
     kinds = {"linux": "elf64", "android": "elf64", "apple": "mach-o", "windows": "coff"}
-    formats = re.findall("file format (.*)", run(need("llvm-objdump"), "-f", archive).decode())
+    formats = re.findall("file format (.*)", run(need("llvm-objdump"), "-h", archive).decode())
     chip = "x86-64" if "x86_64" in target else "aarch64|arm64"
     assert formats and all(
         re.match(f"{kinds[PLATFORMS[target].system]}.*({chip})", f) for f in formats

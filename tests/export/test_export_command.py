@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import lbf
 from lbf.exporting.texts import c_string
 from lbf.kernels.records import PROGRAM
+from lbf.native.program import program_of
 
 OWN = SAVED / "format1.lbf"
 
@@ -59,7 +60,7 @@ def test_an_export_has_its_own_models_weights_and_terms_and_no_others(folder_of,
     assert own["lbf.wasm"] == other["lbf.wasm"]
     after_seal = PROGRAM.fields["landmarks"][1]
     weights = np.frombuffer(own["model.bin"], np.uint8)[after_seal:]
-    np.testing.assert_array_equal(weights, models["own"].binding.program[after_seal:])
+    np.testing.assert_array_equal(weights, program_of(models["own"])[after_seal:])
     assert own["TERMS.txt"].decode() == models["own"].terms + "\n"
     assert b"research only" in other["TERMS.txt"] and "ICT-FaceKit-LICENSE.txt" in other
     assert own["LICENSE.txt"].decode() == (Path(__file__).parents[2] / "LICENSE").read_text()

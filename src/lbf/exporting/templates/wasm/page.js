@@ -46,7 +46,7 @@ function stop() {
     element.hidden = true;
   }
   ui.video.srcObject = null;
-  ui.camera.textContent = "Start the camera";
+  ui.camera.textContent = "Start camera";
   ui.flip.hidden = true;
   ui.stage.classList.remove("mirrored");
   for (const figure of document.querySelectorAll("dd")) figure.textContent = "–";
@@ -69,7 +69,7 @@ async function startCamera() {
     track.onended = () => fail("The camera has stopped", "It was unplugged, or is now blocked.");
     ui.video.srcObject = stream;
     ui.stage.classList.toggle("mirrored", track.getSettings().facingMode !== "environment");
-    ui.camera.textContent = "Stop the camera";
+    ui.camera.textContent = "Stop camera";
     await play(false);
     const devices = await navigator.mediaDevices.enumerateDevices();
     const cameras = devices.filter(({ kind }) => kind === "videoinput").length;
