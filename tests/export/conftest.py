@@ -5,6 +5,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
+from core.test_runtime import with_transfer, with_two_hands
 from exported import clip_of, need, python_results
 from helpers import opened
 
@@ -16,12 +17,13 @@ ODD_TERMS = "<img src=x onerror=alert(1)> */\n  Second line: © {{ x }}"
 
 @pytest.fixture(scope="session")
 def models(face68, fast):
-    """With both kinds of detector, and with none. The small ones have names that look like code."""
+    """Of every kind. "own" has no detector, and its names and terms look like code."""
     trees, own = opened("format1-face")[0], opened("format1")[0]
     names = ODD_NAMES + own.layout.names[len(ODD_NAMES) :]
     layout = replace(own.layout, names=names[: len(own.layout)])
     own = replace(own, layout=layout, terms=ODD_TERMS, detector=None, home=(0.1, 0.1, 0.9, 0.9))
-    return {"face68": face68, "fast": fast, "trees": trees, "own": own}
+    made = {"trees": with_two_hands(trees), "own": own, "transfer": with_transfer(fast)}
+    return {"face68": face68, "fast": fast} | made
 
 
 @pytest.fixture(scope="session")

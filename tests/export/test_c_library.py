@@ -52,7 +52,7 @@ def program(folder_of, tmp_path_factory):
     [
         *((model, machine) for model in ("face68", "trees", "own") for machine in ("this", "arm")),
         *(("face68", machine) for machine in ("sse2", "avx", "avx2")),
-        ("fast", "this"),
+        *((model, "this") for model in ("fast", "transfer")),
     ],
 )
 def test_results_are_pythons_to_the_bit(program, clip_file, expected, model, machine):
@@ -144,7 +144,8 @@ def test_an_archive_has_its_systems_format_and_needs_only_what_c_has(folder_of, 
     symbols = re.findall(r" (\w) _*(\S+)$", run(need("llvm-nm"), "-g", archive).decode(), re.M)
     defined = {name for kind, name in symbols if kind != "U"}
     needed = {name for kind, name in symbols if kind == "U"} - defined
-    assert needed <= {"memset", "memcpy", "memmove", "bzero", "chkstk", "fltused"}
+    apples, microsofts = {"bzero", "memset_pattern16"}, {"chkstk", "fltused"}
+    assert needed <= {"memset", "memcpy", "memmove", *apples, *microsofts}
     # COFF gives constants global names, by which the linker merges them.
     ours = {name for name in defined if not re.match(r"([xyz]mm|real)@|\?\?_C@", name)}
     assert {re.sub("_(sse2|avx2|avx512)$", "", name) for name in ours} == declared_in(folder)

@@ -14,7 +14,7 @@ def node(folder, code):
     return json.loads(run(need("node"), "--input-type=module", "-e", start + code, cwd=folder))
 
 
-@pytest.mark.parametrize("model", ["face68", "trees", "own"])
+@pytest.mark.parametrize("model", ["face68", "trees", "own", "transfer"])
 def test_results_are_pythons_to_the_bit(folder_of, clip_file, expected, model):
     output = run(need("node"), HERE / "results.mjs", folder_of(model, "wasm"), *clip_file)
     np.testing.assert_array_equal(np.frombuffer(output, np.float32), expected(model))
