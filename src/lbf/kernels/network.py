@@ -54,7 +54,8 @@ from lbf.kernels.simd import (
 )
 from lbf.kernels.trees import padded
 
-_DOUBLE = 2 * LANES
+_DOUBLE, _HALF = 2 * LANES, LANES // 2
+_FEW = 4  # rows of half runs: their sums and the weights then fit sixteen registers of 128 bits
 _MOST_CORRECTION = 2.0  # object sizes, radians or log sizes: more is only ever said of background
 # Grey levels that are added before the logarithm, so that noise in black stays small.
 _BLACK_FLOOR = 3
@@ -69,6 +70,12 @@ def logarithms(levels: Vector[uint8]) -> Vector[int32]:
     """
     raised = convert(levels, float32) + _BLACK_FLOOR
     return (view(raised, int32) - ((127 + 6) << 23)) >> (23 - ACTIVATION_BITS)
+
+
+@inline
+def has_few_registers() -> bool:
+    """`exporting.idioms` makes this true for vectors of 128 bits. The results are the same."""
+    return bool(0)  # Numba would put a literal into the callers
 
 
 @inline
@@ -88,21 +95,24 @@ def _convolve(
     floor: int,
     outputs: Pointer[int16],
     run: Vector[int32],
+    step: int,
 ) -> None:
-    """Fill 16 channels of `outputs` (pixels, channels), from a `run` of lanes of `weights`.
+    """Fill 8 or 16 channels of `outputs` (pixels, channels), from a `run` of lanes of `weights`.
 
     Each is summed from `depth` words, and none is below `floor`. Five more pixels can be written.
+    step: the pixels that are summed at once. It is a constant, so LLVM drops the other sums.
     """
     bias = load_like(weights, depth * pitch, run)
-    for first in range(0, pixels, ROWS):
+    for first in range(0, pixels, step):
         a, b, c, d, e, f = row_products(inputs, first, pixels, depth, weights, pitch, bias)
         row = at(outputs, first * channels)
         store(row, 0, _activation(a, inputs, floor))
         store(row, channels, _activation(b, inputs, floor))
         store(row, 2 * channels, _activation(c, inputs, floor))
         store(row, 3 * channels, _activation(d, inputs, floor))
-        store(row, 4 * channels, _activation(e, inputs, floor))
-        store(row, 5 * channels, _activation(f, inputs, floor))
+        if step > _FEW:
+            store(row, 4 * channels, _activation(e, inputs, floor))
+            store(row, 5 * channels, _activation(f, inputs, floor))
 
 
 @inline
@@ -126,10 +136,15 @@ def _run_layer(
         own, target = at(weights, c << layer.doubled), at(made, c)
         if layer.doubled:
             pairs, long = Indexed(recast(given, int64), rows, offsets), splat(0, int32, _DOUBLE)
-            _convolve(pairs, pixels, depth, own, 2 * channels, channels, floor, target, long)
+            _convolve(pairs, pixels, depth, own, 2 * channels, channels, floor, target, long, ROWS)
+        elif has_few_registers():
+            words, half = Indexed(recast(given, int32), rows, offsets), splat(0, int32, _HALF)
+            for i in range(0, LANES, _HALF):
+                some, into = at(own, i), at(target, i)
+                _convolve(words, pixels, depth, some, channels, channels, floor, into, half, _FEW)
         else:
             words, short = Indexed(recast(given, int32), rows, offsets), splat(0, int32, LANES)
-            _convolve(words, pixels, depth, own, channels, channels, floor, target, short)
+            _convolve(words, pixels, depth, own, channels, channels, floor, target, short, ROWS)
     return extent
 
 
