@@ -20,7 +20,7 @@ from lbf.stepwise.pyramid import SearchRange, all_directions, pyramid_tiles
 from lbf.stepwise.suppression import strongest
 from reference import mipmaps
 from reference.demand import Demand
-from reference.verifier import Verifier
+from reference.verifier import Verifier, is_favoured
 
 
 @dataclass(eq=False)
@@ -92,7 +92,10 @@ class NetworkFinder(Finder):
         for level, _ in list(self.levels(tiles))[::-1]:
             if isinstance(image, mipmaps.Mipmapped):
                 image.prepare(abs(level["axis"][0]))
-            parts.append(mipmaps.scan(self._proposer, image, level, policy.PROPOSED_LOG_ODDS))
+            for tile in level[:, None]:
+                favoured = is_favoured(image, tile["axis"][0] * self.tiling.scale)
+                least = policy.LARGE_LOG_ODDS if favoured else policy.PROPOSED_LOG_ODDS
+                parts.append(mipmaps.scan(self._proposer, image, tile, least))
         seen = Sightings.concatenate(parts)
         width, height = image.sides
         most = policy.LEAST_PROPOSALS + width * height // policy.PIXELS_PER_PROPOSAL

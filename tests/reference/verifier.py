@@ -77,9 +77,15 @@ class Verifier:
             return False
         rare = abs(np.angle(window.axis[0])) > policy.UPRIGHT and not demand.any_rotation
         least = policy.SECONDED_TURNED_LOG_ODDS if rare else policy.SECONDED_LOG_ODDS
+        least = policy.LARGE_LOG_ODDS if is_favoured(image, window.axis[0]) else least
         return (
             window.strengths + mipmaps.look(self._proposer, image, window, 1).log_odds
         ) / 2 >= least
+
+
+def is_favoured(image: ImageRefs, axis: complex) -> bool:
+    places = np.prod(image.sides) / abs(axis) ** 2
+    return places < policy.LARGE_PLACES and abs(np.angle(axis)) <= policy.UPRIGHT
 
 
 def _log_odds(chances: np.ndarray | float) -> np.ndarray:

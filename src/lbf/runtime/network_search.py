@@ -8,7 +8,7 @@ import math
 
 from numpy import int16
 
-from lbf.kernels.elementary import clamp, length, log, log_odds, probability
+from lbf.kernels.elementary import clamp, length, log, log_odds, probability, square
 from lbf.kernels.frames import Frame, zoom_of
 from lbf.kernels.jit import inline, part
 from lbf.kernels.mipmaps import choose_source
@@ -33,8 +33,15 @@ _UPRIGHT_COSINE = math.cos(policy.UPRIGHT)
 
 
 @inline
-def _is_turned(place: SightingRecord) -> bool:
-    return place.axis.real < _UPRIGHT_COSINE * length(place.axis)
+def _is_turned(axis: complex) -> bool:
+    return axis.real < _UPRIGHT_COSINE * length(axis)
+
+
+@inline
+def is_favoured(job: Job, axis: complex) -> bool:
+    """Whether an object with this axis is upright, and fills much of its image."""
+    large = job.image.width * job.image.height < policy.LARGE_PLACES * square(axis)
+    return large and not _is_turned(axis)
 
 
 @part
@@ -61,8 +68,9 @@ def _is_seen(window: SightingRecord, seen: Pointer[SightingRecord], count: int) 
 @inline
 def _is_seconded(job: Job, window: SightingRecord, demand: Demand) -> bool:
     again = log_odds_in(_outputs_at(job, job.model.proposer_at, pose_of(window)))
-    rare = _is_turned(window) and not demand.any_rotation
+    rare = _is_turned(window.axis) and not demand.any_rotation
     least = policy.SECONDED_TURNED_LOG_ODDS if rare else policy.SECONDED_LOG_ODDS
+    least = policy.LARGE_LOG_ODDS if is_favoured(job, window.axis) else least
     return (window.strength + again) / 2 >= least
 
 
@@ -76,7 +84,7 @@ def _look(job: Job, place: SightingRecord, demand: Demand) -> None:
         return
     size = length(place.axis)
     place.strength -= policy.RARITY + log(odds_against(job, size, policy.LEAST_ODDS_AGAINST))
-    if not demand.any_rotation and _is_turned(place):
+    if not demand.any_rotation and _is_turned(place.axis):
         place.strength -= policy.TURNED_RARITY
 
 

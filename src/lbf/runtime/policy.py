@@ -58,6 +58,9 @@ PROPOSED_LOG_ODDS = -1.0  # about 200 windows of a photo pass: twice as many add
 # mean of its two log odds must reach these, by whether the window is upright or that is rare. Two
 # windows of three then go, with under 1% of the faces.
 SECONDED_LOG_ODDS, SECONDED_TURNED_LOG_ODDS = -1.0, -0.6
+# An upright window that would tile its image less often than this needs only these log odds, both
+# times. There are few such, and they find 4% more of the covered faces that fill a photo.
+LARGE_PLACES, LARGE_LOG_ODDS = 40, -1.6
 LEAST_PROPOSALS, PIXELS_PER_PROPOSAL = 2000, 100  # a limit that only a useless proposer meets
 # The verifier learned from as many objects as hard backgrounds. In a search objects are rarer than
 # that, by these log odds: in general, where one is expected, and besides if it is not upright.
@@ -66,7 +69,7 @@ RARITY, EXPECTED_RARITY, TURNED_RARITY = 3.1, 1.5, 2.0
 # on validation scenes, no false face so large comes near a passing score.
 FEW_PLACES, LEAST_ODDS_AGAINST = 100, 0.25
 UPRIGHT = math.radians(60)
-SURE_LOG_ODDS = 2.0  # of a first look, from which weaker windows on the same object get none
+SURE_LOG_ODDS = 5.0  # of a first look, from which weaker windows on the same object get none
 SURE_REACH = 0.3  # from its centre, which leaves a face that is half behind it its own windows
 SURE_COMPARED = 32  # such objects, the latest, that a window is compared with
 FIRST_LOOK_WEIGHT = 0.4  # in the mean of two looks, which is fooled less often than either

@@ -25,7 +25,7 @@ from lbf.kernels.simd import Pointer, at, records
 from lbf.runtime import policy
 from lbf.runtime.found import Demand
 from lbf.runtime.job import Job, in_image, memory, mipmaps_of, sorting_scratch, windows_of
-from lbf.runtime.network_search import confirm_with_network
+from lbf.runtime.network_search import confirm_with_network, is_favoured
 from lbf.runtime.tree_search import confirm_with_gate
 
 
@@ -68,7 +68,9 @@ def scan_tile(job: Job, tile: Tile, count: int) -> int:
     if model.trees_at:
         trees = records(at(code, model.trees_at), TREES)[0]
         return count + scan_with_trees(code, trees, job.image, tile, scratch, room)
-    network, least = records(at(code, model.proposer_at), NETWORK)[0], policy.PROPOSED_LOG_ODDS
+    network = records(at(code, model.proposer_at), NETWORK)[0]
+    favoured = is_favoured(job, network.scale * complex(tile.frame.a, tile.frame.b))
+    least = policy.LARGE_LOG_ODDS if favoured else policy.PROPOSED_LOG_ODDS
     source = choose_source(job.image, mipmaps_of(job), tile.frame, tile.taps)
     return count + scan_with_network(code, network, source, tile, least, scratch, room)
 
