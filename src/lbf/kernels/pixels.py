@@ -28,7 +28,7 @@ from lbf.kernels.simd import (
     words_of_three,
 )
 
-_BAND = 512  # patch pixels whose cache lines are asked for together, before any is read
+_BAND = MAX_PATCH_WIDTH  # patch pixels whose cache lines are asked for before any is read
 _MOST_PREFETCHED = 1024  # bytes from an object's centre to its side; past that, few lines are used
 _RED, _GREEN, _BLUE = 19595, 38470, 7471  # luma in 1/65536, as Pillow has it
 
