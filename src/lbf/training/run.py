@@ -67,13 +67,13 @@ class Run:
         Few samples are all needed, so with `learn_all` only the pilot run holds any out. Returns
         the model, and one that has not seen the held samples, to measure the error with.
         """
-        ((_, holdout),) = self.view_data
+        ((data, holdout),) = self.view_data
         config, trial = pilot(holdout, self.config, self.seed, self.threads)
         run, errors = replace(self, config=config), [holdout.stage_error(trial)]
         if not learn_all:
             model = run.whole(saved, report)
             return model, model
-        tested = run.complete([View(trial)], errors, lambda _: None)
+        tested = run.complete([View(trial, mirrored=data.mirrored)], errors, lambda _: None)
         return replace(run, learns_all=True).whole(saved, report, errors), tested
 
     @cached_property
