@@ -86,6 +86,12 @@ def test_training_says_so_and_the_model_fits_either_hand(every, turn, caplog):
     assert_fits_both(lambda sample: model.find(sample.image)[0], school(1, 12, turn=turn))
 
 
+def test_the_error_that_a_pilot_run_reports_is_of_both_hands():
+    few = {name: value for name, value in SMALL.items() if name != "phases"}
+    model = lbf.train(school(0, 30, every=2), **few)
+    assert model.training["held_out_error"] < 2 * lbf.evaluate(model, school(1, 12)).mean
+
+
 def test_either_hand_is_found_aligned_and_tracked(searching):
     new = school(1, 12, scatter=20)
     assert_fits_both(lambda sample: searching.find(sample.image)[0], new)

@@ -33,13 +33,17 @@ _PROPOSER_SHARE = 0.2  # of the two networks' training time
 
 @dataclass(frozen=True, eq=False)
 class FindingTrainer:
-    """What the detector and the judges learn from. `advance` hears the share that is done."""
+    """What the detector and the judges learn from. `advance` hears the share that is done.
+
+    new_error: as `train_judge` takes it.
+    """
 
     objects: Objects
     scenes: Sequence[Scene]
     config: Config
     rng: np.random.Generator
     threads: int | None
+    new_error: float = 0
 
     def trees(
         self, view: View, labelled: TrainingSet, min_size: float, advance: Progress
@@ -101,7 +105,9 @@ class FindingTrainer:
         self, cascade: Cascade, sources: Sources, trees: int, count: int, modes: int
     ) -> Stage:
         examples = draw_examples(cascade, sources, count, self.config, self.rng, self.threads)
-        return train_judge(cascade, examples, trees, modes, self.config, self.rng, self.threads)
+        return train_judge(
+            cascade, examples, trees, modes, self.config, self.rng, self.threads, self.new_error
+        )
 
 
 def _passing_most(verifier: Network, objects: Objects) -> Network:

@@ -98,6 +98,13 @@ def configure(preset: str, summary: Summary, tuning: bool = False) -> Config:
             detector_samples=min(config.detector_samples, samples),
         )
     phases = tuple(replace(plan, rank=min(plan.rank, 2 * points)) for plan in config.phases)
+    if summary.two_hands:  # the judges then choose the hand, and no second look mends that
+        config = replace(
+            config,
+            judge_samples=max(config.judge_samples, 12_000),
+            judge_trees=max(config.judge_trees, 256),
+            gate_trees=max(config.gate_trees, 640),
+        )
     if others := summary.layout.other_detectors:
         config = replace(
             config, foreign_boxes=others.share, headroom=others.headroom, min_size=others.min_size

@@ -138,6 +138,8 @@ class Run:
             config,
             np.random.default_rng([self.seed, _FINDING_STREAM]),
             self.threads,
+            # A judge that calls every new fit bad could not choose between two hands.
+            new_error=errors[0] / 100 if summary.two_hands else 0,
         )
         if not (summary.home or detector):
             sizes = np.sqrt(area(bounds(summary.data.points)))

@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -31,7 +30,7 @@ from lbf.training.data.views import count_facings, has_both_views
 from lbf.training.finding import Progress
 from lbf.training.presets import FEW, configure
 from lbf.training.run import Run
-from lbf.training.tuning.base_fits import BaseFits, fit_base
+from lbf.training.tuning.base_fits import BaseFits, NewDetector, fit_base
 from lbf.training.tuning.tune import Tuning
 from lbf.training.validation import checked_validation, choose_held
 
@@ -86,7 +85,11 @@ def train(
         summary = summarise(data, bool(settings.get("any_rotation")), wants_detector)
         fits = None
         if base:
-            redetect = partial(train_detector, seed=seed, extras=extras, threads=threads)
+
+            def redetect(model: Model, fitted: dict[int, Sample]) -> Model:
+                own = [sample for row, sample in fitted.items() if row < learned]
+                return train_detector(model, own, seed, extras=extras, threads=threads)
+
             fits, summary = _build_on(base, summary, detector, bool(extras), redetect, threads)
         to_learn = replace(summary, shapes=summary.shapes[:learned], yaws=summary.yaws[:learned])
         config = replace(configure(preset, to_learn, bool(fits)), **settings)
@@ -189,7 +192,7 @@ def _build_on(
     summary: Summary,
     detector: bool | Model | None,
     has_extras: bool,
-    new_detector: Callable[[Model, list[Sample]], Model],
+    new_detector: NewDetector,
     threads: int | None,
 ) -> tuple[BaseFits | None, Summary]:
     """The base's fits, or None if they are no use, and the `summary` with the base's hands."""

@@ -42,6 +42,7 @@ class Examples:
 
     They are of augmented images from usual starts, of the same from bad starts, of real objects
     whose landmarks are not known, of real objects of another view, and of background.
+    two_hands: whether the bad starts include the wrong hand, which a judge must then tell apart.
     """
 
     samples: Samples
@@ -49,6 +50,7 @@ class Examples:
     labelled: int
     objects: int
     strangers: int
+    two_hands: bool = False
 
 
 # From a scene to at most so many of its windows that fool the detector.
@@ -127,7 +129,8 @@ def draw_examples(
     parts += parallel_map(from_scene, tasks, threads)
     samples = Samples.join(parts)
     replay(samples, last.stages, threads)
-    return Examples(samples, count // _USUAL, labelled, labelled + len(own), labelled + len(chosen))
+    ends = count // _USUAL, labelled, labelled + len(own), labelled + len(chosen)
+    return Examples(samples, *ends, two_hands)
 
 
 def _wrong_way_round(fitter: Fitter, two_hands: bool, any_rotation: bool) -> Restart:

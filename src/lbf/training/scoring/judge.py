@@ -22,6 +22,10 @@ _EPOCHS = 6  # the hinge loss converges more slowly than the squared one
 _BAD = 2.2  # a fit is bad from this many times the typical error
 _LOST = 6  # and from this many times, a point's error says nothing more
 _LEAST_TYPICAL = 0.02  # in object sizes: fits of a few training objects are all but perfect
+# Between two hands, even a poor fit of the right one must win. So a fit within the first of these,
+# in object sizes, shows the object, and one beyond the second does not. Chosen on salmon.
+_ROUGH, _REVERSED = 0.2, 0.4
+_TWO_HANDS_PENALTY = 0.005  # for the verdicts, which must then hold on objects unlike any seen
 _SLOPE = 4  # log odds at the edge of the hinge's margin
 _UNUSED = 1e-6  # the weight of a target that an example does not have
 
@@ -34,12 +38,17 @@ def train_judge(
     config: Config,
     rng: np.random.Generator,
     threads: int | None,
+    new_error: float = 0,
 ) -> Stage:
-    """Learn the two verdicts, and the first `modes` in which the points' errors vary."""
+    """Learn the two verdicts, and the first `modes` in which the points' errors vary.
+
+    new_error: of fits on new objects, in object sizes, if a good fit is to be measured by that.
+    """
     samples, labelled, rank = examples.samples, examples.labelled, _VERDICTS + modes
     points, scale = len(cascade.mean), cascade.phases[-1].patch.scale
     errors = _point_errors(examples)
-    typical = max(np.median(errors[: examples.usual].mean(axis=1)), _LEAST_TYPICAL * scale)
+    least = max(_LEAST_TYPICAL, new_error) * scale
+    typical = max(np.median(errors[: examples.usual].mean(axis=1)), least)
     good = errors.mean(axis=1) < _BAD * typical
     # On a linear scale the failures would rule the fit, and clean objects get errors below zero.
     roots = np.minimum(errors, _LOST * typical) ** 0.25
@@ -51,6 +60,10 @@ def train_judge(
     targets[:, :_VERDICTS] = np.where(np.arange(len(samples)) < examples.objects, 1, -1)[:, None]
     weights[:, _IS_OBJECT] = 1
     weights[:labelled, _IS_OBJECT] = np.where(good, 1, _UNUSED)  # a bad fit can be off the object
+    if examples.two_hands:
+        off = errors.mean(axis=1) / scale
+        targets[:labelled, _IS_OBJECT] = np.where(off > _REVERSED, -1, 1)
+        weights[:labelled, _IS_OBJECT] = np.where((off < _ROUGH) | (off > _REVERSED), 1, _UNUSED)
     targets[:labelled, _IS_GOOD] = np.where(good, 1, -1)
     targets[:labelled, _VERDICTS:] = (roots - usual) @ axes.T
     weights[:labelled, _IS_GOOD:] = 1
@@ -68,7 +81,8 @@ def train_judge(
     leaves = all_leaves(samples.patches, samples.points, landmarks, nodes, threads)
 
     hinged = np.arange(rank) < _VERDICTS
-    penalties = np.where(hinged, _VERDICT_PENALTY, _ERROR_PENALTY) * len(samples) / weights
+    on_verdicts = _TWO_HANDS_PENALTY if examples.two_hands else _VERDICT_PENALTY
+    penalties = np.where(hinged, on_verdicts, _ERROR_PENALTY) * len(samples) / weights
     solution = solve(leaves, _TESTS, targets, penalties, _EPOCHS, rng, threads, hinged)
     basis = np.zeros((rank, points + _VERDICTS))
     basis[_VERDICTS:, :points], basis[:_VERDICTS, points:] = axes, _SLOPE * np.eye(_VERDICTS)

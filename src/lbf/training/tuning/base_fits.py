@@ -22,6 +22,8 @@ _LEAST = 3  # and so many at least
 # Object sizes by which a fit's labels may lie, on average, from where most fits have theirs. A
 # profile is within this of a frontal face; a neighbour or a fit head to tail is not.
 _ASTRAY = 0.3
+# From a model and its own fits, by their samples' numbers, to that model with a detector for them.
+NewDetector = Callable[[Model, dict[int, Sample]], Model]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ class BaseFits:
 def fit_base(
     base: Model,
     data: Dataset,
-    new_detector: Callable[[Model, list[Sample]], Model],
+    new_detector: NewDetector,
     needs_detector: bool,
     threads: int | None,
 ) -> BaseFits | None:
@@ -78,7 +80,7 @@ def fit_base(
             len(found.rows),
             len(data),
         )
-    fits = [Sample(data[i].source, shape.points) for i in placed if (shape := shapes[i])]
+    fits = {i: Sample(data[i].source, shape.points) for i in placed if (shape := shapes[i])}
     model = new_detector(model, fits)
     found = _sound(model, data, _search(model, data, threads))
     return found if len(found.rows) >= _LEAST else None
