@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from lbf.geometry.boxes import Box, as_box
-from lbf.geometry.similarity import Pose, box_pose
+from lbf.geometry.boxes import Box, area, as_box, bounds, intersection
+from lbf.geometry.similarity import Pose, box_pose, to_points
 from lbf.native.images import ImageRefs
 from lbf.parameters.detector import NetworkDetector
 from lbf.parameters.parameters import Parameters
@@ -156,17 +156,20 @@ class Aligner:
             if self.rough:
                 gated = self.rough.refit(image, fits, policy.STEADY_FITS).scores
                 fits.scores[:] = gated**policy.GATE_WEIGHT * fits.scores ** (1 - policy.GATE_WEIGHT)
+                given = np.array([box], float)
+                spanned = intersection(given, bounds(to_points(fits.points)))[0] / area(given)
+                fits.scores[:] *= spanned**policy.COVER_POWER
             return fits.best()
 
         pose = Pose.of_boxes(np.asarray(box))
         best = best_in(pose)
-        if not self.rough or best.score >= policy.WRONG_VIEW:
+        if not self.rough or best.score >= policy.PART_SCORE:
             return best
         width, height = box[2] - box[0], box[3] - box[1]
         along = width if width > height else 1j * height
         larger = (
-            Pose(policy.PART_ZOOM * pose.axis, pose.origin + along * each)
-            for each in policy.PART_SHIFTS
+            Pose(zoom * pose.axis, pose.origin + along * shift)
+            for zoom, shift in zip(policy.PART_ZOOMS, policy.PART_SHIFTS, strict=True)
         )
         return Fits.concatenate([best, *map(best_in, larger)]).best()
 

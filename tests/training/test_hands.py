@@ -100,6 +100,13 @@ def test_either_hand_is_found_aligned_and_tracked(searching):
     assert_fits_both(lambda sample: lbf.Tracker(searching).update(sample.image)[0], new)
 
 
+def test_a_box_on_half_of_a_fish_gives_the_whole_of_it(searching):
+    def from_front_half(sample):
+        return searching.align(sample.image, lbf.Shape.of(sample.points[[0, 1, 4]]).box)
+
+    assert_fits_both(from_front_half, school(1, 12))
+
+
 def test_a_tracked_fish_can_turn_round(searching):
     (right,), tracker = school(2, 1, scatter=0), lbf.Tracker(searching, smooth=False)
     shapes = [tracker.update(each.image)[0] for each in (right, right, flipped(right))]

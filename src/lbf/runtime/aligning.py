@@ -10,7 +10,7 @@ from numpy import complex64
 from lbf.kernels.elementary import direction
 from lbf.kernels.frames import Frame, box_frame, compose, frame_of, invert, shifted
 from lbf.kernels.jit import inline, part
-from lbf.kernels.poses import turned_box
+from lbf.kernels.poses import bounds_of, turned_box
 from lbf.kernels.pyramid import Region
 from lbf.kernels.records import FitRecord
 from lbf.kernels.sightings import set_pose
@@ -47,9 +47,21 @@ def _frame(box: Region) -> Frame:
     return box_frame(box.left, box.top, box.right, box.bottom)
 
 
+@inline
+def _share_spanned(job: Job, fit: FitRecord, box: Region) -> float:
+    """How much of `box` lies within the bounds of the fit's points."""
+    left, top, right, bottom = bounds_of(points_of(fit), 1 + 0j, job.model.landmarks)
+    width = max(min(right, box.right) - max(left, box.left), 0.0)
+    height = max(min(bottom, box.bottom) - max(top, box.top), 0.0)
+    return width * height / ((box.right - box.left) * (box.bottom - box.top))
+
+
 @part
-def _fit_turned(job: Job, box: Frame, any_rotation: bool, best: FitRecord) -> None:
-    """Replace `best` by any better steady fit of each facing, from each of some directions."""
+def _fit_turned(job: Job, box: Frame, given: Region, any_rotation: bool, best: FitRecord) -> None:
+    """Replace `best` by any better steady fit of each facing, from each of some directions.
+
+    They start in `box`, and are of the object in the `given` one.
+    """
     tried, job = borrow(job)
     gated, job = borrow(job)
     turns = policy.ANY_WAY_UP_STARTS if any_rotation else len(policy.HAND_TILTS)
@@ -65,6 +77,7 @@ def _fit_turned(job: Job, box: Frame, any_rotation: bool, best: FitRecord) -> No
             if job.model.two_hands and view.rough_at:  # the gate sees more of the outline
                 fit_median(job, pose_of_fit(job, tried), facing, policy.STEADY_FITS, True, gated)
                 tried.score = with_gate(gated.score, tried.score)
+                tried.score *= _share_spanned(job, tried, given) ** policy.COVER_POWER
             keep_better(job, tried, best)
 
 
@@ -74,15 +87,14 @@ def fit_carefully(job: Job, box: Region, any_rotation: bool, fit: FitRecord) -> 
     frame, model = _frame(box), job.model
     fit.score = -1
     if model.two_hands or any_rotation:
-        _fit_turned(job, frame, any_rotation, fit)
-        if model.two_hands and model.trees_at and fit.score < policy.WRONG_VIEW:
+        _fit_turned(job, frame, box, any_rotation, fit)
+        if model.two_hands and model.trees_at and fit.score < policy.PART_SCORE:
             width, height = box.right - box.left, box.bottom - box.top
             along = complex(width, 0) if width > height else complex(0, height)
-            for share in policy.PART_SHIFTS:
-                centre = complex(frame.x, frame.y) + along * share
-                _fit_turned(
-                    job, frame_of(policy.PART_ZOOM * frame.a + 0j, centre), any_rotation, fit
-                )
+            for n in range(len(policy.PART_SHIFTS)):
+                centre = complex(frame.x, frame.y) + along * policy.PART_SHIFTS[n]
+                larger = frame_of(policy.PART_ZOOMS[n] * frame.a + 0j, centre)
+                _fit_turned(job, larger, box, any_rotation, fit)
     else:
         tried, job = borrow(job)
         for facing in range(model.facings):

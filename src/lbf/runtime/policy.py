@@ -31,7 +31,9 @@ ANY_WAY_UP_STARTS = 12  # one then lies within 15 degrees, about the spread of t
 HAND_TILTS = (0.0, math.radians(-30), math.radians(30))
 # A box can hold only a part of its object, as of a fish that is half out of sight, and neither hand
 # fits that. Boxes so much larger are then tried, moved by these shares of its longer side along it.
-PART_ZOOM, PART_SHIFTS = 1.6, (0.0, 0.35, -0.35)
+PART_ZOOMS, PART_SHIFTS = (1.6, 1.4, 1.4), (0.0, 0.5, -0.5)
+PART_SCORE = 0.4  # below which they are tried
+COVER_POWER = 2  # of the share of the box that such a fit spans, in its score: a neighbour's loses
 
 # Finding.
 LIKE_WINDOWS = 0.25  # windows this near, in place and in axis, lead to the same fit

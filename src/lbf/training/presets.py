@@ -8,6 +8,7 @@ import numpy as np
 from lbf.errors import InputError
 from lbf.training.config import Config, PhasePlan, forest_samples_for
 from lbf.training.data.summary import Summary
+from lbf.training.landmarks.cut_off import has_gaps
 
 FEW = 500  # below this many samples, "auto" builds its own plan
 _TUNED_ON = 2000  # objects: the presets' values were chosen on 300-W, with 503 faces held out
@@ -104,7 +105,10 @@ def configure(preset: str, summary: Summary, tuning: bool = False) -> Config:
             judge_samples=max(config.judge_samples, 12_000),
             judge_trees=max(config.judge_trees, 256),
             gate_trees=max(config.gate_trees, 640),
+            proposals=max(config.proposals, 60),  # one detector for both hands is less sharp
         )
+        if has_gaps(summary.guessed):  # such objects often overlap
+            config = replace(config, cover=max(config.cover, 0.5), clutter=0.5)
     if others := summary.layout.other_detectors:
         config = replace(
             config, foreign_boxes=others.share, headroom=others.headroom, min_size=others.min_size

@@ -17,6 +17,7 @@ from lbf.training.augmentation.shapes import normal_points, other_shapes
 from lbf.training.augmentation.starts import draw_starts
 from lbf.training.config import Config
 from lbf.training.data.training_set import TrainingSet
+from lbf.training.landmarks.cut_off import cut_off_some
 
 _BYTES_PER_POINT = 48  # six float32 arrays of x and y, while a stage is trained
 _BATCH_BYTES = 1 << 22  # of augmented images at a time, which then stay in the cache
@@ -145,6 +146,7 @@ def draw_samples(
     def fill(batch: slice) -> None:
         rng = np.random.default_rng([*seed, batch.start + 1])
         made = augment(labelled, objects[batch], scale, config, rng)
+        cut_off_some(made.images, made.shapes, labelled, rng)
         place = slice(batch.start * config.starts, min(batch.stop * config.starts, count))
         shown = np.arange(place.stop - place.start) // config.starts  # each sample's image
         truth, upright, flipped = made.shapes[shown], made.upright[shown], made.flipped[shown]
