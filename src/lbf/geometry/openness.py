@@ -34,7 +34,7 @@ _SPANS = np.array(
     + [_between(_EYES[0].upper[:1], _EYES[1].upper[-1:])]
 )
 _MEAN_SPANS = _SPANS @ _MEAN
-_LEAST_VISIBLE = 0.4  # on average: under 1% of held-out shut eyes and wide mouths fall below it
+_LEAST_VISIBLE = 0.5  # on average: about 1% of held-out eyes and mouths fall below it
 _LEAST_UPRIGHT = 0.5  # a head that is pitched by over 60 degrees is corrected as if by 60
 
 

@@ -12,7 +12,6 @@ from lbf.errors import InputError
 from lbf.formats.dataset import Dataset, Sample
 from lbf.model.model import Model
 from lbf.parameters.part import Part
-from lbf.parameters.view import View
 from lbf.training.config import check_names
 from lbf.training.data.training_set import TrainingSet
 from lbf.training.data.views import split_views
@@ -80,7 +79,7 @@ def view_faces(model: Model, number: int, labelled: TrainingSet, yaws: np.ndarra
 def _parts_of(
     model: Model, number: int, faces: Faces, plans: Plans, seed: int, threads: int | None
 ) -> Iterator[Part]:
-    view: View = model.views[number]
+    view = model.views[number]
     layout = faces.labelled.layout
     for p, part in enumerate(layout.parts):
         config, sides = plans.get(part.kind), layout.sides_of(part)
