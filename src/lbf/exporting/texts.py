@@ -31,7 +31,7 @@ def header_for(model: Model, platform: Platform) -> bytes:
 def texts_for(model: Model, platform: Platform) -> dict[str, bytes]:
     """The contents of each file, by its name."""
     facts, kind = _facts(model, platform), "wasm" if platform.system == "wasm" else "c"
-    paths = [*(_TEMPLATES / kind).glob("[!.]*"), _TEMPLATES / "LICENSE.txt"]
+    paths = [*(_TEMPLATES / kind).glob("[!._]*"), _TEMPLATES / "LICENSE.txt"]
     paths += [_MEAN_HEAD_LICENCE] if facts["has_pose"] else []
     files = {path.name.removesuffix(".jinja"): _render(path, facts) for path in paths}
     return files | {"TERMS.txt": f"{model.terms or _NO_TERMS}\n".encode(errors="replace")}
