@@ -22,5 +22,7 @@ def test_hot_loops_get_their_instructions(name, product, slow):
     target = Target(platform.triple, platform.builds[0].cpu, platform.builds[0].features)
     assembly = machine_for(target).emit_assembly(module_for(target))
     functions = r"^_ZN3lbf\w*(?:_convolve|7regress)[\w.]*:.*?(?:^\.Lfunc_end|end_function)"
-    hot = "".join(re.findall(functions, assembly, re.S | re.M))
+    hot = "".join(found := re.findall(functions, assembly, re.S | re.M))
     assert product in hot and not re.findall(slow, hot)
+    if name == "wasm":  # `has_few_registers` has chosen 4 rows of 2 vectors
+        assert min(each.count(product) for each in found if "_convolve" in each[:80]) == 8
