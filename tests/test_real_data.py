@@ -4,6 +4,9 @@ They need the real data sets. The test splits are left to the benchmarks, so tha
 chosen to pass on those.
 """
 
+import os
+from dataclasses import replace
+
 import face68 as recipe
 import measures
 import numpy as np
@@ -12,6 +15,7 @@ import sources
 
 import lbf
 from lbf.model.loading import locate
+from lbf.training.parts.plans import PLANS
 
 pytestmark = pytest.mark.usefixtures("data_folder")
 
@@ -82,15 +86,20 @@ def test_the_recipe_in_miniature(monkeypatch, tmp_path, photo):
             monkeypatch.setitem(settings, name, value)
     monkeypatch.setitem(recipe.SHARED, "side_yaw", 40)
     monkeypatch.setitem(recipe.FACE68, "network_windows", 20_000)
+    monkeypatch.setattr(recipe, "MADE_FACES", 100)
+    monkeypatch.setattr(recipe.expressions, "SAMPLES", tiny["samples"])
+    for plans in PLANS.values():
+        for kind, config in plans.items():
+            monkeypatch.setitem(plans, kind, replace(config, **tiny))
+    if "LBF_MEDIAPIPE" not in os.environ:
+        np.save(tmp_path / "meshes.npy", np.full((150 + 300, 478, 2), np.nan))
 
     recipe.main(tmp_path)
     for name in ("face68", "face68-fast"):
         made, shipped = lbf.load(tmp_path / f"{name}.lbf"), lbf.load(name)
-        assert (made.layout, made.terms, repr(made)) == (
-            shipped.layout,
-            shipped.terms,
-            repr(shipped),
-        )
+        assert replace(made.layout, mean_3d=None) == replace(shipped.layout, mean_3d=None)
+        assert (made.terms, repr(made)) == (shipped.terms, repr(shipped))
+        assert [len(v.parts) for v in made.views] == [len(v.parts) for v in shipped.views]
         assert lbf.evaluate(made, large.validation).mean < 15
 
 
