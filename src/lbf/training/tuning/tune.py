@@ -158,11 +158,12 @@ class Tuning:
         own = transfer.start_weights if transfer else np.eye(len(mean))
         shared = min(len(own), len(places))
         trusted = np.zeros(len(places), bool)
-        known, given = own[:shared] @ mean, places[:shared]
-        if (fits.scores < policy.MIN_SCORE).any():  # a base that is lost is off by more than that
-            known = own[:shared] @ to_complex(fits.model.views[0].cascade.mean)
-            given = normalise(known, given) if shared == len(own) == len(places) else given
-        trusted[:shared] = abs(known - given) < _SAME_POINT
+        offsets = self._pairs.mean_of(fits.labels[:, :shared] - fits.fitted @ own[:shared].T)
+        if (fits.scores < policy.MIN_SCORE).any() and len(own) == len(places):
+            # A base that is lost is off by more than any habit, so the mean shapes are compared.
+            known = own @ to_complex(fits.model.views[0].cascade.mean)
+            offsets = normalise(known, places) - known
+        trusted[:shared] = abs(offsets) < _SAME_POINT
         trusted &= trusted.sum() > 0.9 * shared  # or those are near by chance
         prior = interpolation(mean, places)
         prior[trusted] = own[np.flatnonzero(trusted)]
