@@ -29,7 +29,12 @@ SAMPLES = 280_000
 
 
 def finish(
-    model: lbf.Model, faces: Faces, preset: str, stages: Sequence[int], threads: int | None = None
+    model: lbf.Model,
+    faces: Faces,
+    preset: str,
+    stages: Sequence[int],
+    threads: int | None = None,
+    samples: int = SAMPLES,
 ) -> lbf.Model:
     """`model` with so many `stages` in each phase of its front view, and the parts of `preset`."""
     (front, *others), settings = model.views, model.training["config"]
@@ -38,7 +43,7 @@ def finish(
     cascade = front.cascade.first_phases(0)
     with threadpool_limits(1):
         for end, (made, robust) in ((COARSE_PHASES, COARSE), (len(plans), FINE)):
-            own = {"phases": plans[:end], "side_phases": (), "samples": SAMPLES, "robust": robust}
+            own = {"phases": plans[:end], "side_phases": (), "samples": samples, "robust": robust}
             labelled = _front_faces(model, faces, made)
             *_, cascade = (
                 cascade,

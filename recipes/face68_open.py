@@ -13,9 +13,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import expressions
+from face68 import measured
 from mean_3d import HEAD, mean_3d
 from sources import DATA
-from synthesis.dataset import Faces, make_pictures, read_pictures
+from synthesis.dataset import Faces, is_as_taken, make_pictures, read_pictures
 from synthesis.head import Head
 from synthesis.portraits import label, read_portraits
 
@@ -23,9 +25,12 @@ import lbf
 from lbf import PhasePlan
 from lbf.formats.listing import list_images
 from lbf.geometry.known_layouts import known_layout
+from lbf.training.parts.faces import Faces as PartFaces
 
 OPEN = DATA / "open"
 TERMS = Path(__file__).with_name("face68_open_terms.txt").read_text("utf-8").strip()
+# In the last step the photos themselves weigh more than pictures, since their eyelids are real.
+PHOTO_WEIGHT, MADE_FACES = 4, 6000
 
 
 class Plan(NamedTuple):
@@ -79,7 +84,7 @@ PLAN = Plan(
         "known_covers": 1,
         "dim": 0.02,
     },
-    parts={"expressions": 6000},
+    parts={"preset": "accurate", "samples": 170_000},
 )
 
 
@@ -135,13 +140,21 @@ def make(folder: Path, photos: Mapping[Path, Path], terms: str, plan: Plan = PLA
     cascades = step(folder / "cascades.lbf", [detector], train_cascades)
 
     def add_parts(path: Path) -> None:
-        data = faces()
-        lbf.train_parts(lbf.load(cascades), data.training, irises=data.irises, **plan.parts).save(
-            path
+        data, model = faces(), lbf.load(cascades)
+        expressive = PartFaces.load(
+            lbf.Dataset(data.training),
+            data.irises,
+            lambda face: PHOTO_WEIGHT if is_as_taken(face) else 1,
+            MADE_FACES,
+            seed=0,
+            threads=None,
         )
+        stages = [phase.stages for phase in plan.cascades["phases"]]
+        expressions.finish(model, expressive, stages=stages, **plan.parts).save(path)
 
     whole = step(folder / "parts.lbf", [cascades], add_parts)
-    replace(lbf.load(whole), terms=terms).save(folder / "face68-open.lbf")
+    model = measured(lbf.load(whole), faces().validation)
+    replace(model, terms=terms).save(folder / "face68-open.lbf")
     return folder / "face68-open.lbf"
 
 

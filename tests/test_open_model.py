@@ -1,15 +1,22 @@
 """face68-open, its recipe, and an install that has no other model."""
 
 import os
+import subprocess
+import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import face68_open as recipe
+import mean_3d
 import numpy as np
+import open_wheel
 import pytest
 from helpers import seeds
 from hypothesis import given
 from synthesis import looks, mesh_points, raster
-from synthesis.head import Camera
+from synthesis.head import Camera, Head
+from synthesis.pictures import draw_picture
+from synthesis.sitter import Sitter
 
 import lbf
 from lbf.geometry.known_layouts import known_layout
@@ -85,3 +92,73 @@ def test_a_set_keeps_its_own_3d_mean_when_its_layout_is_recognised(photo):
     points = 100 * np.array(known.mean_3d)[:, :2] + 200
     data = lbf.Dataset(lbf.Sample(photo, points + shift, layout=own) for shift in range(3))
     assert summarise(data, False, None).layout == own
+
+
+@pytest.mark.usefixtures("data_folder")
+def test_the_3d_means_of_the_package_and_of_the_open_model_are_those_of_ict():
+    wanted = mean_3d.mean_3d(mean_3d.HEAD)
+    for layout in known_layout("face68"), lbf.load("face68-open").layout:
+        assert np.array_equal(layout.mean_3d, wanted)
+
+
+@pytest.mark.usefixtures("data_folder")
+def test_labels_follow_the_skin_into_new_poses_and_expressions():
+    """The photo is dark but for white dots on the nose's tip and one corner of the mouth."""
+    head, rng, dots = Head.load(mean_3d.HEAD), np.random.default_rng(0), [30, 54]
+    camera = Camera(np.eye(3), 7, np.array([110, 110, 0]))
+    fitter = SimpleNamespace(  # for a photo of the mean head itself
+        head=head,
+        rings=np.tile(head.landmarks[np.linspace(0, 16, 23).astype(int)], (4, 1)),
+        fit=lambda mesh, rng: (head.mean, camera),
+        points=lambda seen: seen[head.landmarks, :2],
+    )
+    ys, xs = np.indices((224, 224))
+
+    def near(points, reach):
+        return np.any([np.hypot(xs - x, ys - y) < reach for x, y in points], axis=0)
+
+    white = near(camera.see(head.mean[head.landmarks[dots]])[:, :2], 3)
+    photo = np.where(white, 255, np.where(ys < 20, 0, 8)).astype(np.uint8)
+    sitter = Sitter.of(photo, np.full_like(photo, 255), None, fitter, rng)
+    contrasts = []
+    for _ in range(20):
+        image, points, _, visible = draw_picture(sitter, fitter, np.zeros((224, 224), "f"), rng)
+        for point in points[dots][visible[dots]]:
+            contrasts.append(image[near([point], 1.5)].max() / image[near([point], 9)].max())
+    assert len(contrasts) > 25 and np.quantile(contrasts, 0.15) > 0.7
+
+
+def test_the_open_model_has_the_interface_of_the_default(face68, photo, face):
+    model = lbf.load("face68-open")
+    (found,) = model.find(photo)
+    assert model.layout.mean_3d == known_layout("face68").mean_3d and len(model.views) == 2
+    assert np.linalg.norm(found.points - face.points, axis=1).mean() < 3
+    assert np.linalg.norm(found.irises - face.irises, axis=1).max() < 2.5
+    assert all(view.cascade.visibility for view in model.views) and found.visible.mean() > 0.8
+
+
+def test_info_gives_every_source_on_a_line_of_its_own(lbf_):
+    lines = [
+        line.removeprefix("terms:").strip() for line in lbf_("info", "face68-open").splitlines()
+    ]
+    assert set(recipe.TERMS.splitlines()) <= set(lines) and "model-labelled" in recipe.TERMS
+
+
+def test_an_install_without_research_weights_uses_the_open_model(tmp_path, photo_path):
+    """.ci/open-wheel checks the wheel that is built from this copy."""
+    open_wheel.copy_without_research_weights(tmp_path)
+    assert [path.name for path in tmp_path.rglob("*.lbf")] == ["face68-open.lbf"]
+    assert '+open"' in (tmp_path / "pyproject.toml").read_text()
+
+    def run(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path / "src"), "COLUMNS": "200"}
+        done = subprocess.run(
+            [sys.executable, *arguments], env=environment, capture_output=True, text=True
+        )
+        return done.stdout + done.stderr
+
+    assert "model-labelled" in run("-c", "import lbf; print(lbf.load().terms[:200])")
+    for command in "predict", "track":
+        assert "default: face68-open" in run("-m", "lbf", command, "--help")
+    refusal = "face68: this install leaves it out (bundled models: face68-open)"
+    assert refusal in run("-m", "lbf", "info", "face68")

@@ -112,3 +112,8 @@ def read_pictures(path: Path, backgrounds: Sequence[Path], layout: lbf.Layout) -
         labels["irises"][training],
         lbf.Extras((), scenes, [*backgrounds, *collages]),
     )
+
+
+def is_as_taken(face: lbf.Sample) -> bool:
+    """Whether a face of `read_pictures` is a photo itself, and not a new picture."""
+    return face.source.stem.endswith("-0")
