@@ -8,13 +8,13 @@ import pytest
 from helpers import BOX, numbers, seeds
 from hypothesis import given
 from hypothesis import strategies as st
+from reference.fits import Fits
+from reference.fitter import Fitter
 
 from lbf import Shape
 from lbf.geometry.similarity import Pose, fit_pose, projector, to_points
 from lbf.native.images import ImageRefs
 from lbf.parameters.cascade import Patch
-from lbf.stepwise.fits import Fits
-from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.patches import sample_patches
 
 

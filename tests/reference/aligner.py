@@ -14,9 +14,8 @@ from lbf.parameters.detector import NetworkDetector
 from lbf.parameters.parameters import Parameters
 from lbf.parameters.view import COARSE_PHASES
 from lbf.runtime import policy
-from lbf.stepwise.fits import Fits
-from lbf.stepwise.pyramid import all_directions
-from reference.demand import Demand
+from reference.demand import Demand, all_directions
+from reference.fits import Fits
 from reference.fitter import Fitter
 from reference.verifier import Verifier
 

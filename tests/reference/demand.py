@@ -30,3 +30,7 @@ def odds_against(image: ImageRefs, sizes: np.ndarray, least: float = 1) -> Any:
     width, height = image.sides
     places = width * height / sizes**2
     return np.maximum(places / policy.CHANCE_PLACES, (places / policy.FEW_PLACES).clip(least, 1))
+
+
+def all_directions(count: int) -> tuple[complex, ...]:
+    return tuple(np.exp(2j * np.pi * np.arange(count) / count).tolist())

@@ -14,12 +14,12 @@ from lbf.kernels.pyramid import Tiling
 from lbf.native.images import ImageRefs
 from lbf.parameters.detector import NetworkDetector
 from lbf.runtime import policy
-from lbf.stepwise.fits import Fits
 from lbf.stepwise.network import NetworkRunner, Sightings
-from lbf.stepwise.pyramid import SearchRange, all_directions, pyramid_tiles
+from lbf.stepwise.pyramid import SearchRange, pyramid_tiles
 from lbf.stepwise.suppression import strongest
 from reference import mipmaps
-from reference.demand import Demand
+from reference.demand import Demand, all_directions
+from reference.fits import Fits
 from reference.verifier import Verifier, is_favoured
 
 

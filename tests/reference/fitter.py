@@ -8,7 +8,7 @@ from lbf.geometry.similarity import Pose
 from lbf.kernels.records import FACING, PROGRAM
 from lbf.runtime import policy
 from lbf.stepwise import fitter
-from lbf.stepwise.fits import Fits
+from reference.fits import Fits
 
 NUDGES = Pose(np.array(policy.NUDGE_AXES), np.array(policy.NUDGE_SHIFTS))
 
@@ -18,6 +18,9 @@ class Fitter(fitter.Fitter):
         super().__init__(views, mirror)
         self._shares, self.lone_size = shares, policy.SMALL_PIXELS
         self._early, self._late = _half(self, "early_at"), _half(self, "late_at")
+
+    def blank(self, count):
+        return Fits(super().blank(count).block, self.fit_layout)
 
     def fit_medians(self, image, poses, facings, count):
         """For each of `poses` (N,), the median of an odd `count` of fits from about there."""

@@ -7,12 +7,12 @@ from lbf.model.shape import Shape
 from lbf.native.images import ImageRefs
 from lbf.parameters.detector import NetworkDetector, TreeDetector
 from lbf.runtime import policy
-from lbf.stepwise.fits import Fits
-from lbf.stepwise.parts import Finisher
 from reference.aligner import Aligner
 from reference.demand import Demand
 from reference.finder import NetworkFinder
+from reference.fits import Fits
 from reference.mipmaps import Mipmapped
+from reference.parts import Finisher
 from reference.suppression import distinct
 from reference.tree_finder import TreeFinder
 

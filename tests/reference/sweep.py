@@ -9,9 +9,9 @@ from lbf.geometry.boxes import as_box
 from lbf.geometry.similarity import Pose
 from lbf.native.images import ImageRefs
 from lbf.runtime import policy
-from lbf.stepwise.fits import Fits
 from reference.demand import Demand
 from reference.finder import Finder
+from reference.fits import Fits
 from reference.mipmaps import Mipmapped
 from reference.model import Model
 

@@ -13,8 +13,8 @@ from lbf.geometry.similarity import Pose
 from lbf.model.shape import Shape
 from lbf.native.images import ImageRefs
 from lbf.runtime import policy
-from lbf.stepwise.fits import Fits
 from reference.cuts import CutFinder
+from reference.fits import Fits
 from reference.model import Model
 from reference.suppression import distinct
 from reference.sweep import BoxSweep, Sweep, TileSweep

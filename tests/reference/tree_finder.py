@@ -16,12 +16,12 @@ from lbf.geometry.similarity import Pose
 from lbf.native.images import ImageRefs
 from lbf.parameters.detector import TreeDetector
 from lbf.runtime import policy
-from lbf.stepwise.fits import Fits
-from lbf.stepwise.fitter import Fitter
-from lbf.stepwise.pyramid import SearchRange, all_directions
+from lbf.stepwise.pyramid import SearchRange
 from lbf.stepwise.scanner import Scanner
-from reference.demand import Demand, odds_against
+from reference.demand import Demand, all_directions, odds_against
 from reference.finder import Finder
+from reference.fits import Fits
+from reference.fitter import Fitter
 from reference.suppression import distinct
 
 

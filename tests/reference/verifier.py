@@ -10,12 +10,12 @@ from lbf.geometry.similarity import Pose
 from lbf.native.images import ImageRefs
 from lbf.parameters.detector import NetworkDetector
 from lbf.runtime import policy
-from lbf.stepwise.fits import Fits
-from lbf.stepwise.fitter import Fitter
 from lbf.stepwise.network import NetworkRunner, Sightings, probability
 from lbf.stepwise.suppression import strongest
 from reference import mipmaps
 from reference.demand import Demand, odds_against
+from reference.fits import Fits
+from reference.fitter import Fitter
 from reference.suppression import distinct
 
 

@@ -16,6 +16,7 @@ from lbf.kernels.network import (
     scan_with_network,
     window_on,
 )
+from lbf.kernels.pointers import at, pointer, recast, records
 from lbf.kernels.poses import enclosing_pose, shape_distance, spread_of
 from lbf.kernels.pyramid import (
     Tile,
@@ -41,7 +42,6 @@ from lbf.kernels.records import (
 )
 from lbf.kernels.scan import scan_with_trees, tree_tiling
 from lbf.kernels.sightings import pose_of, suppress
-from lbf.kernels.simd import at, pointer, recast, records
 from lbf.kernels.steps import image_for
 
 FROM_POINTS = -1

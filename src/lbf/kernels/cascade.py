@@ -5,10 +5,12 @@ import math
 from numpy import float32, float64, int8, int32, int64, uint8
 
 from lbf.kernels.channels import compute_channels, grey_patch
+from lbf.kernels.constants import LANES
 from lbf.kernels.elementary import probability
 from lbf.kernels.frames import Frame, box_frame, compose, invert, map_points, zoom_of
 from lbf.kernels.jit import inline, part
 from lbf.kernels.pixels import brighten, prefetch_rows, sample_patch
+from lbf.kernels.pointers import Pointer, at, recast, records
 from lbf.kernels.records import (
     MOVES,
     POINTS,
@@ -24,20 +26,7 @@ from lbf.kernels.records import (
     StageRecord,
     fit_layout,
 )
-from lbf.kernels.simd import (
-    LANES,
-    Pointer,
-    at,
-    bits,
-    load,
-    ramp,
-    recast,
-    records,
-    splat,
-    store,
-    total,
-    where,
-)
+from lbf.kernels.simd import bits, load, ramp, splat, store, total, where
 from lbf.kernels.trees import anchor_points, padded, regress, walk_trees
 
 _fit_layout = inline(fit_layout)

@@ -9,11 +9,10 @@ from numpy import int32, uint8, uint16
 
 from lbf.kernels.constants import CHANNELS, STRIP
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, at
 from lbf.kernels.records import channel_guard
 from lbf.kernels.simd import (
-    Pointer,
     Vector,
-    at,
     average,
     convert,
     load,

@@ -13,7 +13,8 @@ from typing import NamedTuple
 from numpy import float32, int32, int64
 
 from lbf.kernels.jit import inline, part
-from lbf.kernels.simd import Pointer, Vector, at, load_like, word_products
+from lbf.kernels.pointers import Pointer, at
+from lbf.kernels.simd import Vector, load_like, word_products
 
 # Rows that are summed at once: enough to hide an addition's latency, and few enough for AVX2's
 # sixteen registers.

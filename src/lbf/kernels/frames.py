@@ -6,7 +6,7 @@ from typing import NamedTuple
 from numpy import float32
 
 from lbf.kernels.jit import inline, part
-from lbf.kernels.simd import Pointer
+from lbf.kernels.pointers import Pointer
 
 _SMALLEST_BOX = 1e-6  # pixels; it keeps a box's frame invertible
 

@@ -9,8 +9,9 @@ from lbf.kernels.constants import MAX_PATCH_WIDTH
 from lbf.kernels.frames import Frame, zoom_of
 from lbf.kernels.jit import inline, part
 from lbf.kernels.pixels import read_row, sample_patch
+from lbf.kernels.pointers import Pointer, address, at, recast, records
 from lbf.kernels.records import IMAGE, MIPMAPS, ImageRecord, MipmapsRecord
-from lbf.kernels.simd import Pointer, address, at, convert, load, recast, records, store
+from lbf.kernels.simd import convert, load, store
 from lbf.kernels.trees import padded
 
 _MOST_COPIES, _LEAST_SIDE = 12, 8  # pixels: a smaller copy would be mostly edge

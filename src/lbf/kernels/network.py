@@ -11,6 +11,7 @@ from numpy import float32, int16, int32, int64, uint8
 from lbf.kernels.constants import (
     ACTIVATION_BITS,
     FACINGS,
+    LANES,
     LOG_ODDS,
     LOG_SIZE,
     NETWORK_LEVEL_STEP,
@@ -32,22 +33,18 @@ from lbf.kernels.elementary import direction, exp
 from lbf.kernels.frames import Frame, compose, frame_of
 from lbf.kernels.jit import inline, part
 from lbf.kernels.pixels import sample_patch
+from lbf.kernels.pointers import Pointer, at, recast, records
 from lbf.kernels.pyramid import Tile, Tiling
 from lbf.kernels.records import LAYER, ImageRecord, LayerRecord, NetworkRecord, SightingRecord
 from lbf.kernels.sightings import set_pose
 from lbf.kernels.simd import (
-    LANES,
-    Pointer,
     Vector,
-    at,
     convert,
     lane_sums,
     load,
     load_like,
     maximum,
     minimum,
-    recast,
-    records,
     splat,
     store,
     view,

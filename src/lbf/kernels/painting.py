@@ -7,7 +7,8 @@ from numpy import float32, float64, int32, uint8
 from lbf.kernels.constants import WARP_MARGIN
 from lbf.kernels.elementary import clamp
 from lbf.kernels.jit import inline, part
-from lbf.kernels.simd import Pointer, Vector, at, convert, load, maximum, minimum, splat, store
+from lbf.kernels.pointers import Pointer, at
+from lbf.kernels.simd import Vector, convert, load, maximum, minimum, splat, store
 
 
 @inline

@@ -4,26 +4,21 @@ from typing import NamedTuple
 
 from numpy import float32, float64, int32, uint8, uint16
 
-from lbf.kernels.constants import CACHE_LINE, MAX_COORDINATE, MAX_IMAGE_SIDE, MAX_PATCH_WIDTH
+from lbf.kernels.constants import CACHE_LINE, LANES, MAX_COORDINATE, MAX_IMAGE_SIDE, MAX_PATCH_WIDTH
 from lbf.kernels.frames import Frame
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, at, prefetch, recast, stack
 from lbf.kernels.records import ImageRecord
 from lbf.kernels.simd import (
-    LANES,
-    Pointer,
     Vector,
-    at,
     bits,
     convert,
     gather,
     load,
     maximum,
     minimum,
-    prefetch,
     ramp,
-    recast,
     splat,
-    stack,
     store,
     words_of_three,
 )

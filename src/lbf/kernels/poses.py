@@ -8,7 +8,7 @@ from lbf.kernels.constants import THINNEST
 from lbf.kernels.elementary import length, square
 from lbf.kernels.frames import Frame, frame_of
 from lbf.kernels.jit import inline, part
-from lbf.kernels.simd import Pointer
+from lbf.kernels.pointers import Pointer
 
 
 @inline

@@ -4,6 +4,7 @@ from numpy import int16, int32, uint8
 
 from lbf.kernels.channels import compute_channels, grey_patch
 from lbf.kernels.constants import (
+    LANES,
     REACH,
     RUN,
     STRIDE,
@@ -15,22 +16,11 @@ from lbf.kernels.constants import (
 from lbf.kernels.frames import compose, frame_of
 from lbf.kernels.jit import inline, part
 from lbf.kernels.pixels import sample_patch
+from lbf.kernels.pointers import Pointer, at, recast
 from lbf.kernels.pyramid import Tile, Tiling
 from lbf.kernels.records import ImageRecord, SightingRecord, TreesRecord
 from lbf.kernels.sightings import set_pose
-from lbf.kernels.simd import (
-    LANES,
-    Pointer,
-    Vector,
-    at,
-    bits,
-    load,
-    recast,
-    splat,
-    store,
-    view,
-    where,
-)
+from lbf.kernels.simd import Vector, bits, load, splat, store, view, where
 from lbf.kernels.trees import pixel_offsets
 
 _WINDOWS = RUN // STRIDE  # that are scanned together

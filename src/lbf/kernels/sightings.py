@@ -9,8 +9,8 @@ from numpy import float64, int32, uint8
 from lbf.kernels.elementary import length
 from lbf.kernels.frames import Frame, frame_of
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, at, recast, records
 from lbf.kernels.records import SIGHTING, SightingRecord
-from lbf.kernels.simd import Pointer, at, recast, records
 
 SIGHTING_BYTES = SIGHTING.itemsize
 SCRATCH_PER_SIGHTING = SIGHTING_BYTES + 16  # a copy, a key, an index and a state

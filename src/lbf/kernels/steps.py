@@ -7,24 +7,13 @@ import numpy as np
 from numpy import int8, int32, int64, uint8
 
 from lbf.kernels.channels import compute_channels, grey_patch
-from lbf.kernels.constants import CACHE_LINE
+from lbf.kernels.constants import CACHE_LINE, LANES
 from lbf.kernels.frames import frame_of
 from lbf.kernels.jit import inline, kernel
 from lbf.kernels.pixels import brighten, sample_patch
+from lbf.kernels.pointers import Pointer, at, pointer, prefetch, recast, records
 from lbf.kernels.records import IMAGE, ImageRecord
-from lbf.kernels.simd import (
-    LANES,
-    Pointer,
-    at,
-    gather,
-    load,
-    pointer,
-    prefetch,
-    recast,
-    records,
-    splat,
-    store,
-)
+from lbf.kernels.simd import gather, load, splat, store
 from lbf.kernels.trees import anchor_points, pixel_offsets, regress, walk_trees
 
 

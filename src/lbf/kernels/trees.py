@@ -2,13 +2,11 @@
 
 from numpy import float32, int8, int16, int32, uint8
 
-from lbf.kernels.constants import CACHE_LINE, RANK_BLOCK, REACH, THRESHOLD_STEP
+from lbf.kernels.constants import CACHE_LINE, LANES, RANK_BLOCK, REACH, THRESHOLD_STEP
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, at, prefetch, recast, stack
 from lbf.kernels.simd import (
-    LANES,
-    Pointer,
     Vector,
-    at,
     convert,
     gather,
     load,
@@ -16,11 +14,8 @@ from lbf.kernels.simd import (
     minimum,
     pair_products,
     pair_splat,
-    prefetch,
     ramp,
-    recast,
     splat,
-    stack,
     store,
     view,
     where,

@@ -10,11 +10,11 @@ from numpy import complex64
 from lbf.kernels.elementary import direction
 from lbf.kernels.frames import Frame, box_frame, compose, frame_of, invert, shifted
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer
 from lbf.kernels.poses import bounds_of, turned_box
 from lbf.kernels.pyramid import Region
 from lbf.kernels.records import FitRecord
 from lbf.kernels.sightings import set_pose
-from lbf.kernels.simd import Pointer
 from lbf.runtime import policy
 from lbf.runtime.fitting import (
     fit_image_box,

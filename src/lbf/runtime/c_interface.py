@@ -9,6 +9,7 @@ from numpy import float32, float64, uint8
 
 from lbf.kernels.jit import inline, part
 from lbf.kernels.pixels import is_usable
+from lbf.kernels.pointers import Pointer, address, at, recast, records, stack
 from lbf.kernels.poses import bounds_of
 from lbf.kernels.records import (
     IMAGE,
@@ -21,7 +22,6 @@ from lbf.kernels.records import (
     ProgramRecord,
     dtype_of,
 )
-from lbf.kernels.simd import Pointer, address, at, recast, records, stack
 from lbf.runtime.aligning import fit_box
 from lbf.runtime.entry import Address, for_c
 from lbf.runtime.finding import Wanted, find_objects

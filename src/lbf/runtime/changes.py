@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from numpy import float32, int32, uint8
 
+from lbf.kernels.constants import LANES
 from lbf.kernels.frames import Frame
 from lbf.kernels.jit import inline, part
 from lbf.kernels.pixels import sample_patch
-from lbf.kernels.simd import LANES, convert, load, maximum, splat, stack, store, total, where
+from lbf.kernels.pointers import stack
+from lbf.kernels.simd import convert, load, maximum, splat, store, total, where
 from lbf.runtime import policy
 from lbf.runtime.job import Job
 from lbf.runtime.tracks import CELLS, TrackerRecord, thumbnails_of

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, records
 from lbf.kernels.records import Int32, dtype_of
-from lbf.kernels.simd import Pointer, records
 
 
 class Address(Pointer[np.uint8]):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from numpy import float64
 
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer
 from lbf.kernels.poses import bounds_of
 from lbf.kernels.pyramid import Region, pixel_of
 from lbf.kernels.records import FitRecord
 from lbf.kernels.sightings import sort_by_strength
-from lbf.kernels.simd import Pointer
 from lbf.runtime import policy
 from lbf.runtime.aligning import fit_carefully, home_box
 from lbf.runtime.finishing import finish

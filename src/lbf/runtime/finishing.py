@@ -2,9 +2,11 @@
 
 from numpy import float32, int32
 
+from lbf.kernels.constants import LANES
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import at, recast, records, stack
 from lbf.kernels.records import CASCADE, PART, FitRecord, PartRecord
-from lbf.kernels.simd import LANES, at, load, recast, records, splat, stack, store
+from lbf.kernels.simd import load, splat, store
 from lbf.kernels.trees import padded
 from lbf.runtime.fitting import run_cascade
 from lbf.runtime.job import (

@@ -6,12 +6,14 @@ Where a function takes `rough`, that chooses the coarse phases and the gate over
 from numpy import complex128, float32
 
 from lbf.kernels.cascade import fit_cascade
+from lbf.kernels.constants import LANES
 from lbf.kernels.elementary import exp, log
 from lbf.kernels.frames import Frame, compose, frame_of, invert, map_points, zoom_of
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, at, recast, records
 from lbf.kernels.poses import enclosing_pose, shape_distance, spread_of
 from lbf.kernels.records import CASCADE, FitRecord
-from lbf.kernels.simd import LANES, Pointer, at, load, maximum, minimum, recast, records, store
+from lbf.kernels.simd import load, maximum, minimum, store
 from lbf.runtime import policy
 from lbf.runtime.job import (
     Job,

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from lbf.kernels.elementary import clamp
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, records
 from lbf.kernels.records import SIGHTING, FitRecord, SightingRecord
 from lbf.kernels.sightings import set_pose, suppress
-from lbf.kernels.simd import Pointer, records
 from lbf.runtime import policy
 from lbf.runtime.fitting import pose_of_fit
 from lbf.runtime.job import Job, facing_number, fit_in, memory, sorting_scratch

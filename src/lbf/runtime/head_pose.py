@@ -6,7 +6,7 @@ from numpy import complex64, float64
 
 from lbf.kernels.elementary import angle, square
 from lbf.kernels.jit import part
-from lbf.kernels.simd import Pointer
+from lbf.kernels.pointers import Pointer
 
 _DEGREES = 180 / math.pi
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 from numpy import complex64, float32, uint8
 
 from lbf.kernels.cascade import cascade_scratch
-from lbf.kernels.constants import CACHE_LINE, MAX_TILE_HEIGHT, MAX_TILE_WIDTH
+from lbf.kernels.constants import CACHE_LINE, LANES, MAX_TILE_HEIGHT, MAX_TILE_WIDTH
 from lbf.kernels.frames import Frame
 from lbf.kernels.jit import inline, part
 from lbf.kernels.mipmaps import mipmap_bytes
+from lbf.kernels.pointers import Pointer, address, align, at, recast, records
 from lbf.kernels.records import (
     FACING,
     FIT,
@@ -27,7 +28,7 @@ from lbf.kernels.records import (
     whole_lines,
 )
 from lbf.kernels.sightings import SCRATCH_PER_SIGHTING, SIGHTING_BYTES
-from lbf.kernels.simd import LANES, Pointer, address, align, at, load, recast, records, store
+from lbf.kernels.simd import load, store
 from lbf.runtime import policy
 
 layout_of, in_lines = inline(fit_layout), inline(whole_lines)

@@ -13,10 +13,10 @@ from lbf.kernels.frames import Frame, zoom_of
 from lbf.kernels.jit import inline, part
 from lbf.kernels.mipmaps import choose_source
 from lbf.kernels.network import log_odds_in, read_outputs, run_network, window_on
+from lbf.kernels.pointers import Pointer, at, records
 from lbf.kernels.pyramid import taps_for
 from lbf.kernels.records import NETWORK, SightingRecord
 from lbf.kernels.sightings import pose_of, suppress
-from lbf.kernels.simd import Pointer, at, records
 from lbf.runtime import policy
 from lbf.runtime.fitting import fit_median
 from lbf.runtime.found import (

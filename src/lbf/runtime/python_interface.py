@@ -7,12 +7,14 @@ next call, and `copy_result` fetches them.
 
 from numpy import complex64, float32, float64, int64, uint8
 
+from lbf.kernels.constants import LANES
 from lbf.kernels.jit import inline
 from lbf.kernels.painting import ink_segment, warp
 from lbf.kernels.pixels import is_usable
+from lbf.kernels.pointers import at, recast, records, stack
 from lbf.kernels.pyramid import Region
 from lbf.kernels.records import IMAGE, PROGRAM, FitRecord, ImageRecord
-from lbf.kernels.simd import LANES, at, load, recast, records, stack, store
+from lbf.kernels.simd import load, store
 from lbf.runtime.aligning import fit_box, fit_from_points
 from lbf.runtime.entry import Address, Buffer, array_of, for_python, holding_gil
 from lbf.runtime.finding import Wanted, find_in_boxes, find_objects

@@ -6,8 +6,8 @@ They tell a damaged file, or one of another build, from a sound one. They do not
 from numpy import int64, uint8
 
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, recast, records
 from lbf.kernels.records import PROGRAM
-from lbf.kernels.simd import Pointer, recast, records
 from lbf.kernels.sources import runtime_digest
 
 SIGNATURE = int.from_bytes(b"lbf" + bytes.fromhex(runtime_digest()[:8]), "little")

@@ -6,6 +6,7 @@ Windows gather in the job's list, and the functions here pass on how many it hol
 from lbf.kernels.jit import inline, part
 from lbf.kernels.mipmaps import choose_source, make_mipmaps, step_for
 from lbf.kernels.network import network_tiling, scan_with_network
+from lbf.kernels.pointers import Pointer, at, records
 from lbf.kernels.pyramid import (
     Pyramid,
     Sheet,
@@ -21,7 +22,6 @@ from lbf.kernels.pyramid import (
 from lbf.kernels.records import NETWORK, TREES, ProgramRecord, SightingRecord
 from lbf.kernels.scan import scan_with_trees, tree_tiling
 from lbf.kernels.sightings import pose_of, sort_by_strength, suppress
-from lbf.kernels.simd import Pointer, at, records
 from lbf.runtime import policy
 from lbf.runtime.found import Demand
 from lbf.runtime.job import Job, in_image, memory, mipmaps_of, sorting_scratch, windows_of

@@ -10,10 +10,12 @@ trailed.
 
 from numpy import complex64, complex128, float32, uint8
 
+from lbf.kernels.constants import LANES
 from lbf.kernels.elementary import exp, square
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, at, recast
 from lbf.kernels.records import ProgramRecord, dtype_of
-from lbf.kernels.simd import LANES, Pointer, at, load, recast, splat, store
+from lbf.kernels.simd import load, splat, store
 from lbf.kernels.trees import padded
 
 _NEAR = 0.1  # object sizes within which points move together: about one eye

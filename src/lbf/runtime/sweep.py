@@ -9,9 +9,9 @@ import math
 from lbf.kernels.elementary import clamp
 from lbf.kernels.frames import Frame, compose, gap_between, invert, shifted, zoom_of
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import at
 from lbf.kernels.pyramid import Pyramid, Tile, Tiling, tile_of, turns_of
 from lbf.kernels.sightings import pose_of
-from lbf.kernels.simd import at
 from lbf.runtime import policy
 from lbf.runtime.changes import grid_of
 from lbf.runtime.following import admit

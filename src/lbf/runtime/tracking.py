@@ -11,9 +11,9 @@ from numpy import complex128, float32, uint8
 from lbf.kernels.elementary import clamp, exp, length, square
 from lbf.kernels.frames import zoom_of
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, at, recast, records
 from lbf.kernels.pyramid import Region
 from lbf.kernels.records import PROGRAM, FitRecord, ProgramRecord
-from lbf.kernels.simd import Pointer, at, recast, records
 from lbf.runtime import policy
 from lbf.runtime.aligning import fit_carefully, home_box
 from lbf.runtime.changes import note_changes

@@ -6,10 +6,12 @@ the tracks by rising id. A track is a `TrackRecord` and its filter, with the arr
 
 from numpy import complex128, float32, uint8
 
+from lbf.kernels.constants import LANES
 from lbf.kernels.frames import Frame, frame_of
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, at, recast, records
 from lbf.kernels.records import FitRecord, ProgramRecord, dtype_of, whole_lines
-from lbf.kernels.simd import LANES, Pointer, at, load, recast, records, store
+from lbf.kernels.simd import load, store
 from lbf.kernels.trees import padded
 from lbf.runtime.job import Job, fit_in, in_lines, layout_of
 from lbf.runtime.smoothing import FILTER, FilterRecord

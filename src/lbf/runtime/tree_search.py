@@ -8,9 +8,9 @@ in `policy`.
 from lbf.kernels.elementary import rounded_up
 from lbf.kernels.frames import zoom_of
 from lbf.kernels.jit import inline, part
+from lbf.kernels.pointers import Pointer, records
 from lbf.kernels.records import SIGHTING, FitRecord, SightingRecord
 from lbf.kernels.sightings import pose_of, set_pose
-from lbf.kernels.simd import Pointer, records
 from lbf.runtime import policy
 from lbf.runtime.fitting import fit_median, fit_pose, pose_of_fit, refit, with_gate
 from lbf.runtime.found import (

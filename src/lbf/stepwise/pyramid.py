@@ -22,10 +22,6 @@ class SearchRange(NamedTuple):
     smallest_turned: float = 0
 
 
-def all_directions(count: int) -> tuple[complex, ...]:
-    return tuple(np.exp(2j * np.pi * np.arange(count) / count).tolist())
-
-
 @lru_cache(maxsize=64)
 def pyramid_tiles(width: int, height: int, tiling: Tiling, wanted: SearchRange) -> np.ndarray:
     """The tile records that cover an image, finest level first. Any of them can be scanned."""

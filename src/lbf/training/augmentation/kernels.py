@@ -4,25 +4,11 @@ import numpy as np
 from numpy import float32, int32, uint8
 
 from lbf.kernels.channels import blend
-from lbf.kernels.constants import CACHE_LINE
+from lbf.kernels.constants import CACHE_LINE, LANES
 from lbf.kernels.jit import inline, kernel
+from lbf.kernels.pointers import Pointer, at, pointer, prefetch
 from lbf.kernels.records import dtype_of
-from lbf.kernels.simd import (
-    LANES,
-    Pointer,
-    Vector,
-    at,
-    convert,
-    gather,
-    load,
-    maximum,
-    minimum,
-    pointer,
-    prefetch,
-    ramp,
-    splat,
-    store,
-)
+from lbf.kernels.simd import Vector, convert, gather, load, maximum, minimum, ramp, splat, store
 
 CELL = 8  # pixels between the grid nodes of a warp or a gain, which are linear in between
 CROP_SPARE_BYTES = 4  # after the last crop, since a pair of pixels is read as four bytes

@@ -3,22 +3,12 @@
 import numpy as np
 from numpy import float32, int32
 
-from lbf.kernels.constants import ACTIVATION_BITS
+from lbf.kernels.constants import ACTIVATION_BITS, LANES
 from lbf.kernels.convolution import ROWS, Extent, Indexed, row_products, write_offsets
 from lbf.kernels.jit import kernel, part
 from lbf.kernels.network import logarithms
-from lbf.kernels.simd import (
-    LANES,
-    Pointer,
-    at,
-    convert,
-    load,
-    maximum,
-    pointer,
-    splat,
-    store,
-    where,
-)
+from lbf.kernels.pointers import Pointer, at, pointer
+from lbf.kernels.simd import convert, load, maximum, splat, store, where
 
 _CHUNK = 256  # output pixels at a time, whose windows and gradients then stay in the L1 cache
 

@@ -3,8 +3,10 @@
 import numpy as np
 from numpy import float32
 
+from lbf.kernels.constants import LANES
 from lbf.kernels.jit import kernel
-from lbf.kernels.simd import LANES, at, load, maximum, pointer, prefetch, splat, store, where
+from lbf.kernels.pointers import at, pointer, prefetch
+from lbf.kernels.simd import load, maximum, splat, store, where
 
 
 @kernel

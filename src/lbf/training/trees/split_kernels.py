@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy import int16, int32, uint8
 
-from lbf.kernels.constants import THRESHOLD_STEP
+from lbf.kernels.constants import LANES, THRESHOLD_STEP
 from lbf.kernels.jit import inline, kernel
+from lbf.kernels.pointers import Pointer, at, pointer
 from lbf.kernels.records import dtype_of
-from lbf.kernels.simd import LANES, Pointer, Vector, at, convert, load, pointer, splat, store, where
+from lbf.kernels.simd import Vector, convert, load, splat, store, where
 
 BLOCK = 32  # candidates that are scored together
 _RUN = 256  # samples whose targets, at most 127 in size, int16 can sum

@@ -7,8 +7,8 @@ from lbf.parameters.cascade import Cascade
 from lbf.parameters.parameters import Parameters
 from lbf.parameters.part import UNUSED
 from lbf.parameters.view import View
-from lbf.stepwise.fits import Fits
-from lbf.stepwise.fitter import Fitter
+from reference.fits import Fits
+from reference.fitter import Fitter
 
 
 class Finisher:
