@@ -94,8 +94,6 @@ def commands(options: Options) -> None:
             ["--overwrite", "--report", folder / "r.html"],
             ["--sheet", folder / "s.png"],
         )
-        uncompiled = ["env", f"NUMBA_CACHE_DIR={folder / 'cache'}"]
-        process_table({"`lbf predict`, the first run": [*uncompiled, *predict, PHOTO]}, rounds=1)
         runs = {
             "`import lbf`": [*python, "import lbf"],
             "`lbf.load()`": [*python, f"import lbf; lbf.load({model!r})"],

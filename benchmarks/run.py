@@ -5,7 +5,10 @@ import breadth
 import command
 import detection
 import dlib_training
+import exports
+import eyes
 import robustness
+import start
 import tracking
 import training
 
@@ -13,8 +16,8 @@ command.main(
     __doc__,
     [
         each
-        for part in (alignment, detection, robustness, tracking, breadth)
+        for part in (alignment, detection, robustness, tracking, eyes, start, breadth)
         for each in part.SECTIONS
     ],
-    [*tracking.SLOW, *breadth.SLOW, *training.SECTIONS, *dlib_training.SECTIONS],
+    [*tracking.SLOW, *breadth.SLOW, *training.SECTIONS, *dlib_training.SECTIONS, *exports.SECTIONS],
 )
