@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("LBF_DATA", ROOT.parent / "shared" / "data"))
 PHOTO = ROOT / "examples" / "astronaut.jpg"
 LBF = (sys.executable, "-m", "lbf")
-MODELS = ("face68", "face68-fast")
+MODELS = ("face68", "face68-fast", "face68-open")
 
 
 @cache

@@ -101,7 +101,7 @@ def main() -> None:
         row = partial(compare, [ours, theirs], given.rounds)
         table(
             ["Call", "Model", "This tree, µs", "The other", "This / other", "Quartiles"],
-            (row(work, name) for work in works for name in given.model or MODELS),
+            (row(work, name) for work in works for name in given.model or MODELS[:2]),
         )
 
 

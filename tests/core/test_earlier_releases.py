@@ -1,7 +1,8 @@
-"""What release 0.1.0 saved, and what its docs told programs to use, still works.
+"""What releases saved, and what the docs of 0.1.0 told programs to use, still works.
 
 0.1.0 wrote the files of `saved`: a model, a picture, and what the model found in it. `format1` is
-of the example's leaves, and `format1-face` of pictures like those of `helpers.drawn_face`.
+of the example's leaves, and `format1-face` of pictures like those of `helpers.drawn_face`. 0.2.0 wrote
+`format2`, which is built on that one, with a part, a transfer and untrained networks.
 """
 
 import inspect
@@ -30,6 +31,17 @@ def test_a_file_of_format_1_gives_the_results_that_it_gave(name):
     assert gap(shape, np.array(wanted["points"])) < 0.05
     assert shape.score == pytest.approx(wanted["score"], abs=0.02)
     assert (list(model.layout.names), model.terms) == (wanted["names"], "CC0")
+
+
+def test_a_file_of_format_2_is_read_whole_and_gives_the_results_that_it_gave():
+    path, wanted = SAVED / "format2.lbf", json.loads((SAVED / "format2.json").read_text())
+    model = lbf.load(path)
+    shape = model.align(opened("format1-face")[1], wanted["box"])
+    assert gap(shape, np.array(wanted["points"])) < 0.05
+    assert gap(shape.irises, np.array(wanted["irises"])) < 0.05
+    assert shape.score == pytest.approx(wanted["score"], abs=0.02)
+    kept = {each.tobytes() for each in file.pack(model)[1].values()}
+    assert all(each.tobytes() in kept for each in load_file(path).values())
 
 
 @both_models
