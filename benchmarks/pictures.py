@@ -74,7 +74,7 @@ def _part_way(model: lbf.Model) -> Iterator[tuple[int, lbf.Model]]:
             if done > start
         )
         cascade = replace(view.cascade, phases=phases, judge=None, visibility=None)
-        yield done, lbf.Model((replace(view, cascade=cascade, gate=None),), model.layout)
+        yield done, lbf.Model((replace(view, cascade=cascade, gate=None, parts=()),), model.layout)
 
 
 def stages() -> None:
