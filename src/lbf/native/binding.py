@@ -8,6 +8,7 @@ from lbf.compiler.loading import native
 from lbf.compiler.targets import host
 from lbf.kernels.records import IMAGE, fit_layout
 from lbf.native.images import ImageRefs, describe
+from lbf.native.memory import sparse_bytes
 from lbf.native.program import program_of
 from lbf.parameters.parameters import Parameters
 
@@ -28,7 +29,7 @@ class Workspace:
 
     def make_room(self, size: int) -> None:
         if size > self.size:
-            self._memory = np.empty(size, np.uint8)
+            self._memory = sparse_bytes(size)
             self.scratch, self.size = native.address_of(self._memory), size
 
 

@@ -1,5 +1,6 @@
 """Arrays as kernels want them: padded to whole vectors, and aligned to cache lines."""
 
+import mmap
 from math import prod
 
 import numpy as np
@@ -22,6 +23,11 @@ def aligned_bytes(size: int, clear: bool = True) -> np.ndarray:
     """Bytes that start on a cache line."""
     block = (np.zeros if clear else np.empty)(size + CACHE_LINE, np.uint8)
     return block[-block.ctypes.data % CACHE_LINE :][:size]
+
+
+def sparse_bytes(size: int) -> mmap.mmap:
+    """Memory of which little may be used. NumPy's would get huge pages, which are slow to clear."""
+    return mmap.mmap(-1, size, access=mmap.ACCESS_COPY)  # so that a forked child has its own
 
 
 def aligned_floats(shape: tuple[int, ...], clear: bool = True) -> np.ndarray:

@@ -14,6 +14,7 @@ from lbf.kernels.records import ID
 from lbf.model.model import Model
 from lbf.model.shape import Shape
 from lbf.native.images import NO_BOX, describe
+from lbf.native.memory import sparse_bytes
 
 _INTEGER = np.dtype(np.int32)
 MOST_OBJECTS = 1024  # at once; memory is only touched for those that there are
@@ -49,7 +50,7 @@ class Tracker:
             raise InputError(f"min_score is {min_score}, but scores run from 0 to 1")
         self._binding, self._detector = model.binding, detector
         code, least_score = self._binding.code, -1 if min_score is None else min_score
-        self._memory = np.empty(native.tracker_size(code, MOST_OBJECTS), np.uint8)
+        self._memory = sparse_bytes(native.tracker_size(code, MOST_OBJECTS))
         self._state = native.address_of(self._memory)
         settings = fps, bool(smooth), min_size or 0, least_score, bool(detector), bool(thorough)
         native.tracker_start(code, self._state, MOST_OBJECTS, *settings)
