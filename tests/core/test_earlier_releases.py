@@ -1,8 +1,8 @@
 """What releases saved, and what the docs of 0.1.0 told programs to use, still works.
 
 0.1.0 wrote the files of `saved`: a model, a picture, and what the model found in it. `format1` is
-of the example's leaves, and `format1-face` of pictures like those of `helpers.drawn_face`. 0.2.0 wrote
-`format2`, which is built on that one, with a part, a transfer and untrained networks.
+of the example's leaves, and `format1-face` of pictures like those of `helpers.drawn_face`.
+0.2.0 wrote `format2`, which builds on that, with a part, a transfer and untrained networks.
 """
 
 import inspect
