@@ -24,7 +24,8 @@ from lbf.training.presets import PRESETS
 
 TERMS = (
     "Trained on 300-W, AFLW with MERL-RAV's points, and WIDER FACE, whose terms allow research"
-    " only: no commercial use."
+    " only: no commercial use. The irises are model-labelled, by MediaPipe (Apache-2.0), and so in"
+    " part are shut eyes and AFLW's points."
 )
 # AFLW has six times as many faces, but 300-W's are larger and better labelled. With this weight
 # the two teach the front view's coarse phases equally, and 300-W teaches most of its fine ones.

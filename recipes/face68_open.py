@@ -43,7 +43,7 @@ class Plan(NamedTuple):
     parts: dict[str, Any]
 
 
-# A phase: scale, margin, stages, trees, tests, rank, radius. They are those of face68.
+# A phase: scale, margin, stages, trees, tests, rank, radius. They are close to those of face68.
 COARSE = (
     PhasePlan(28, 0.35, 7, 208, 4, 16, (0.5, 0.25)),
     PhasePlan(54, 0.22, 7, 272, 4, 32, (0.26, 0.13), shake=0.1, distortion=0.7),

@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from lbf.evaluation.inspection import inspect_dataset
 from lbf.evaluation.outliers import odd_shapes
 from lbf.formats.annotations import read_dataset
 
-DATA = Path(__file__).parents[2] / "shared/data"
+DATA = Path(os.environ.get("LBF_DATA", Path(__file__).parents[2] / "shared/data"))
 CORNERS = np.array([0, 25 - 10j, 60 - 5j, 90 + 10j, 70 + 30j, 45 + 20j, 30 + 45j, 5 + 25j])
 
 pytestmark = pytest.mark.filterwarnings("error")

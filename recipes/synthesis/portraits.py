@@ -1,4 +1,4 @@
-"""Photos of one face each, labelled by MediaPipe. $LBF_MEDIAPIPE is a Python that has it."""
+"""Photos of one face each, model-labelled by MediaPipe. $LBF_MEDIAPIPE is a Python with it."""
 
 import logging
 import os

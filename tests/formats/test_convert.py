@@ -3,6 +3,7 @@ import typer
 from PIL import Image
 from typer.testing import CliRunner
 
+import lbf
 from lbf.cli.convert import convert
 
 TABLE = "image,a_x,a_y\na.png,1,2\n"
@@ -39,3 +40,11 @@ def test_replaces_another_file_only_when_asked(run, tmp_path):
 
 def test_an_unknown_suffix_lists_the_formats(run):
     assert "coco (.json)" in str(run("in.csv out.doc").exception)
+
+
+def test_irises_in_a_table_are_kept_or_named_as_lost(lbf_, photo_path, tmp_path):
+    lbf_("predict", photo_path, "--irises", "-o", "p.csv")
+    lbf_("convert", "p.csv", "q.csv")
+    (given,), (kept,) = (lbf.read_dataset(tmp_path / name) for name in ("p.csv", "q.csv"))
+    assert len(kept.points) == 68 and kept.extra["iris_x1"] == given.extra["iris_x1"]
+    assert "iris_x1" in lbf_("convert", "p.csv", "r.tps")

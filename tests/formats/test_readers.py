@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from lbf.formats.annotations import read_dataset, write_dataset
 from lbf.formats.boxes import read_boxes
 
 NAN = [np.nan, np.nan]
-DATA = Path(__file__).parents[3] / "shared/data"
+DATA = Path(os.environ.get("LBF_DATA", Path(__file__).parents[3] / "shared/data"))
 
 
 def check(data, *shapes):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from lbf.cli import console
 from lbf.cli.options import Classes, Images, Overwrite, SkipBad, YUp
 from lbf.formats.catalogue import WRITABLE, output_format
 
@@ -44,6 +45,7 @@ def convert(
     is_folder = not WRITABLE[format].suffix
     with claiming(output, inputs=data.inputs, overwrite=overwrite, folder=is_folder):
         losses = write_dataset(data, output, format, label=label)
-    typer.echo(f"Wrote {len(data)} samples of {len(data.layout)} landmarks to {output} ({format}).")
+    samples = console.counted(len(data), "sample")
+    typer.echo(f"Wrote {samples} of {len(data.layout)} landmarks to {output} ({format}).")
     if losses:
         typer.echo(f"The {format} format has no place for {', '.join(losses)}.", err=True)

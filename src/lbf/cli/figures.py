@@ -97,9 +97,10 @@ def print_table(rows: Mapping[str, "Evaluation"], whole: "Evaluation") -> None:
 
 def print_summary(result: "Evaluation", what: str = "error") -> None:
     """The mean and the standard deviation over the samples, in each unit that is known."""
-    parts = [
-        f"{result.mean:.2f}% (SD {result.sd:.2f})",
-        f"{result.mean_pixels:.2f} pixels (SD {result.sd_pixels:.2f})",
+    means = f"{result.mean:.2f}%", f"{result.mean_pixels:.2f} pixels"
+    parts = [  # one sample has no spread
+        mean if isnan(sd) else f"{mean} (SD {sd:.2f})"
+        for mean, sd in zip(means, (result.sd, result.sd_pixels), strict=True)
     ]
     if count := result.samples_in_mm:
         is_partial = count < len(result.samples) - result.missed

@@ -94,9 +94,11 @@ def find_columns(header: list[str]) -> Columns:
     for name, axis in ((name, axis) for name in names for axis in "xy"):
         if (count := len(family.get((name, axis), ()))) != 1:
             raise ValueError(f"the header has {count} {axis} columns for the point {name!r}")
+    # A smaller family, such as the irises, is carried along. A rival could not be read back.
     used = {
         index
-        for found in filter(_pairs, families.values())
+        for found in families.values()
+        if _pairs(found) >= _pairs(family)
         for (_, axis), indices in found.items()
         for index in indices
         if axis != "v"
