@@ -4,7 +4,8 @@ make a median, and which are believed. The rest of this package carries it out.
 A cascade converges from about a fifth of the object's size away, and its result varies a little
 with the start. So more starts buy reach, and a median buys steadiness, each at the price of a fit.
 Lengths are in object sizes, and directions are complex numbers in the object's frame. The values
-were chosen on faces and scenes that were held out of the training data.
+were chosen on faces and scenes that were held out of the training data. What a tracker skips was
+set by its time on clips, and checked on made scenes with newcomers.
 """
 
 import math
@@ -16,7 +17,7 @@ STEADY_FITS = 3  # the least that outvote one stray fit, where fits are a large 
 # Where a network has placed the object and the first fit reaches this score, the others start from
 # where its early phases ended.
 SETTLED = 0.9
-SMALL_PIXELS = 64  # the size under which such a fit stands alone: more gain 0.03 pixels
+SMALL_PIXELS = 64  # the size under which such a fit stands alone: more gain 0.01 pixels
 CAREFUL_FITS = 7  # 4% less error than one, where a decoding or another detector costs far more
 
 # Aligning from a box.
@@ -55,10 +56,10 @@ NETWORK_TURNS = 4  # likewise, for 45 degrees either way
 # Objects are looked for in all directions from this many times the detector's smallest size, and
 # from this share of the image's shorter side. That adds at most three quarters to the scan.
 TURNED_SIZE, TURNED_SHARE = 2, 1 / 7
-PROPOSED_LOG_ODDS = -1.0  # about 200 windows of a photo pass: twice as many add under 1% of faces
-# The proposer looks again where it says that the object is, for a sixth of the verifier's time. The
-# mean of its two log odds must reach these, by whether the window is upright or that is rare. Two
-# windows of three then go, with under 1% of the faces.
+PROPOSED_LOG_ODDS = -1.0  # twice as many windows would add under 1% of faces
+# The proposer looks again where it says that the object is, for a tenth of the verifier's work. The
+# mean of its two log odds must reach these, by whether the window is upright or that is rare. About
+# half of the windows then go, with under 1% of the faces.
 SECONDED_LOG_ODDS, SECONDED_TURNED_LOG_ODDS = -1.0, -0.6
 # An upright window that would tile its image less often than this needs only these log odds, both
 # times. There are few such, and they find 4% more of the covered faces that fill a photo.
