@@ -135,6 +135,7 @@ def test_ordinary_sets_are_not_refused(data_folder, name, caplog):
 
 
 def test_the_error_reported_for_fish_that_face_both_ways(data_folder, caplog):
+    caplog.set_level("INFO", "lbf")
     fish = lbf.read_dataset(data_folder / "salmon" / "data.yaml")
     model = lbf.train(fish, "quick")
     result, record = lbf.evaluate(model, fish), model.training
@@ -142,7 +143,7 @@ def test_the_error_reported_for_fish_that_face_both_ways(data_folder, caplog):
     # The set's `val` split also has more of the rarer hand: 61%, against 19%.
     standard_error = result.errors.std() / record["held_out"] ** 0.5
     assert abs(record["held_out_error"] - result.mean) < 2 * standard_error
-    assert "mirror images" in caplog.text
+    assert "mirror images" in caplog.text and model.views[0].mirrored
 
 
 def test_a_bundled_model_gets_a_new_detector_from_frontal_faces(fast, photo, caplog):
