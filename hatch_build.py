@@ -18,8 +18,9 @@ class CompileRuntime(BuildHookInterface):
         self._folder = tempfile.TemporaryDirectory()
         if version == "editable":
             return
+        # With -S the paths stay as given. pip's start-up code would drop an editable install's.
         paths = [str(Path(self.root, "src")), *filter(None, sys.path)]
-        command = [sys.executable, "-B", "-P", "-m", "lbf.compiler.building", self._folder.name]
+        command = [sys.executable, "-BPS", "-m", "lbf.compiler.building", self._folder.name]
         subprocess.run(command, env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)}, check=True)
         build_data["force_include"][self._folder.name] = "lbf/bundled/compiled"
 

@@ -58,11 +58,12 @@ def _lower() -> bytes:
     import subprocess
     import tempfile
 
+    # With -S the paths stay as given: no start-up code, such as that of a build by pip, runs again.
     paths = [str(Path(__file__).parents[2]), *filter(None, sys.path)]
     with tempfile.TemporaryDirectory() as folder:
         result = Path(folder, "portable.bc")
         done = subprocess.run(
-            [sys.executable, "-P", "-m", "lbf.compiler.lowering", result],
+            [sys.executable, "-PS", "-m", "lbf.compiler.lowering", result],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
             capture_output=True,
             text=True,
